@@ -1,0 +1,25 @@
+//! A whole-program benchmark driver. The pipeline, in order:
+//!
+//! 1. [`plan`] turns flags, a preset and a suite file into a [`record::Plan`].
+//! 2. [`campaign`] runs its blocks: [`host`] quiets the machine, [`launch`] runs each process,
+//!    [`protocol`] reads its pipe, and [`evidence`] keeps every launch.
+//! 3. [`analysis`] turns the evidence, or what [`import`] read, into a report, using [`stats`].
+//! 4. [`render`] writes the report in each format.
+//!
+//! [`cli`] wires these together. The library exists for the binary and its tests, and makes no
+//! promise of stability.
+
+pub mod analysis;
+pub mod campaign;
+pub mod cli;
+pub mod evidence;
+pub mod host;
+pub mod import;
+pub mod launch;
+pub mod plan;
+pub mod protocol;
+pub mod record;
+pub mod render;
+pub mod stats;
+#[allow(unsafe_code)]
+pub mod sys;

@@ -1,0 +1,83 @@
+//! One thing measured, with every placeholder filled in.
+
+use super::{OsText, Placement, is_default, short_hash};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[serde_with::serde_as]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Condition {
+    /// Unique within its plan. It is the user's text.
+    pub name: String,
+    /// The command as the user would type it.
+    pub command: String,
+    /// The name (or else the command) before placeholders were filled in, which the points of one
+    /// sweep share. Unique to each command that the user gave.
+    pub template: String,
+    /// In the order in which they were declared.
+    #[serde_as(as = "serde_with::Map<_, _>")]
+    pub parameters: Vec<(String, String)>,
+    pub case: Option<String>,
+    /// What is executed, the shell included where there is one.
+    pub argv: Vec<OsText>,
+    pub through_shell: bool,
+    pub env: BTreeMap<String, String>,
+    /// Where it and its hooks start, if not in the plan's directory.
+    pub directory: Option<OsText>,
+    pub input: Option<OsText>,
+    pub output: Output,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hooks: Hooks,
+    /// From a parameter named `workers`, where the plan places workers: the CPUs that it gets.
+    pub workers: Option<usize>,
+    pub placement: Option<Placement>,
+    pub expected_digest: Option<String>,
+}
+
+impl Condition {
+    /// The same in every campaign that measures this condition.
+    pub fn id(&self) -> String {
+        short_hash(self.identity().as_bytes())
+    }
+
+    /// What two campaigns' rows are matched on: name, parameters in any order, and case.
+    pub fn identity(&self) -> String {
+        let parameters: BTreeMap<_, _> = self.parameters.iter().cloned().collect();
+        serde_json::json!([self.name, parameters, self.case]).to_string()
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.parameters.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+}
+
+/// Where a command's standard output goes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output {
+    #[default]
+    Null,
+    Pipe,
+    Inherit,
+    File(OsText),
+}
+
+/// Shell commands around a condition's launches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hooks {
+    pub setup: Option<String>,
+    pub prepare: Option<String>,
+    pub conclude: Option<String>,
+    pub cleanup: Option<String>,
+}
+
+/// A parameter's value as a number: `1048576`, `0.5` or `2^20`.
+pub fn numeric(value: &str) -> Option<f64> {
+    let number = match value.split_once('^') {
+        Some((base, power)) => base.parse::<f64>().ok()?.powi(power.parse().ok()?),
+        None => value.parse().ok()?,
+    };
+    number.is_finite().then_some(number)
+}

@@ -1,0 +1,276 @@
+//! What the user asked for ([`Plan`]), and what was settled from the warm-up ([`Schedule`]).
+
+use super::{Condition, Control, OsText, TIME};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    /// Launches refer to these by position. Finding a kernel's cases appends to the list.
+    pub conditions: Vec<Condition>,
+    pub axis: Axis,
+    /// The baseline of each group, by name or by its value on the axis. Otherwise the first.
+    pub baseline: Option<String>,
+    pub order: Order,
+    pub seed: u64,
+    pub warmups: u32,
+    pub count: Count,
+    pub preset: String,
+    pub controls: BTreeSet<Control>,
+    pub required: BTreeSet<Control>,
+    /// `--cpus`.
+    pub cpus: Option<Vec<usize>>,
+    /// Whether to pin even when no warm-up has shown that one CPU is enough.
+    pub pin_unseen: bool,
+    pub running: Running,
+    pub sampling: Sampling,
+    pub checks: Checks,
+    pub judging: Judging,
+    /// Files to hash, besides the executables.
+    pub sources: Vec<OsText>,
+    /// Where the commands start.
+    pub directory: OsText,
+    pub shard: Option<Shard>,
+}
+
+/// What differs between the conditions that are compared with each other.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Axis {
+    /// Anything but the case.
+    #[default]
+    All,
+    Command,
+    Case,
+    Parameter(String),
+    /// Nothing is compared.
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Launches with one block number are a pair.
+    #[default]
+    Interleaved,
+    /// All launches of one condition, then the next. A launch's block is its round, so one round
+    /// is unpaired data.
+    Grouped { rounds: u32 },
+}
+
+/// How many measured launches each condition gets (in each round, where there are rounds).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Count {
+    pub least: u32,
+    pub most: u32,
+    /// Seconds for each condition, which the count rises from `least` to fill.
+    pub seconds: Option<f64>,
+    /// Stop once every headline interval is within this fraction either side of its estimate.
+    pub precision: Option<f64>,
+}
+
+/// How each launch is run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Running {
+    pub timeout_seconds: Option<f64>,
+    pub keep_going: bool,
+    /// Exit codes that count as success besides 0.
+    pub ignored_codes: BTreeSet<i32>,
+    /// The shell of the hooks, and of the commands that go through one, without its `-c`.
+    pub shell: Vec<String>,
+    pub pause_seconds: f64,
+    pub as_root: bool,
+    /// Count instructions with Valgrind.
+    pub valgrind: bool,
+    /// Read samples from standard output, in another tool's format.
+    pub samples_from_output: bool,
+}
+
+/// How a kernel that takes orders is sampled.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sampling {
+    pub samples: u32,
+    pub sample_seconds: f64,
+    /// The ceiling on one launch's samples together.
+    pub launch_seconds: f64,
+    pub lockstep: bool,
+    /// `--case`. Empty selects all.
+    pub cases: Vec<String>,
+}
+
+/// The correctness gate.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checks {
+    /// Compare plain commands by the digest of their output, in an untimed launch.
+    pub output: bool,
+    pub validate_only: bool,
+    /// The committed digest of each dataset (see [`Plan::dataset`]), where a file gave them.
+    pub digests: Option<BTreeMap<String, String>>,
+}
+
+/// How the evidence is judged. `report` and `compare` can replace any of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Judging {
+    /// The smallest change that matters, as a fraction.
+    pub margin: f64,
+    /// The metrics on the screen. The first is the headline.
+    pub metrics: Vec<ShownMetric>,
+    /// The gate: the largest worsening that passes, as a fraction, by metric name.
+    pub fail_above: BTreeMap<String, f64>,
+    /// Also fail a result that cannot rule the regression out.
+    pub fail_inconclusive: bool,
+    pub sort: Sort,
+    /// The value on the axis that the others are held against at one worker.
+    pub single_thread_reference: Option<String>,
+}
+
+impl Default for Judging {
+    fn default() -> Self {
+        Self {
+            margin: 0.01,
+            metrics: vec![ShownMetric { name: TIME.into(), unit: None }],
+            fail_above: BTreeMap::new(),
+            fail_inconclusive: false,
+            sort: Sort::Command,
+            single_thread_reference: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShownMetric {
+    pub name: String,
+    /// One of its [`display_units`](super::display_units); otherwise one is chosen to fit.
+    pub unit: Option<String>,
+}
+
+/// The order of a group's rows in tables for people.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sort {
+    #[default]
+    Command,
+    Time,
+}
+
+/// This machine runs the blocks whose number, counted from 0, leaves `index - 1` when divided by `of`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: u32,
+    pub of: u32,
+}
+
+/// Conditions that are compared with each other, and so launched together in a block.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    /// What its members share, such as `size=2^20 forward`. Empty where there is nothing to say.
+    pub label: String,
+    /// Positions in [`Plan::conditions`], the baseline first.
+    pub members: Vec<usize>,
+}
+
+impl Plan {
+    /// Every condition, in exactly one group.
+    pub fn groups(&self) -> Vec<Group> {
+        let several_commands =
+            self.conditions.iter().any(|other| other.template != self.conditions[0].template);
+        let mut groups: Vec<Group> = Vec::new();
+        let mut positions = BTreeMap::new();
+        for (index, condition) in self.conditions.iter().enumerate() {
+            let mut shared = self.shared(condition);
+            match self.axis {
+                Axis::None => shared = vec![condition.name.clone()],
+                Axis::Case | Axis::Parameter(_) if several_commands => {
+                    shared.insert(0, condition.template.clone())
+                }
+                _ => {}
+            }
+            let label = shared.join(" ");
+            let position = *positions.entry(shared).or_insert(groups.len());
+            if position == groups.len() {
+                groups.push(Group { label, members: Vec::new() });
+            }
+            groups[position].members.push(index);
+        }
+        for group in &mut groups {
+            if let Some(at) =
+                group.members.iter().position(|&member| self.is_baseline(&self.conditions[member]))
+            {
+                group.members[..=at].rotate_right(1);
+            }
+        }
+        groups
+    }
+
+    /// Whether the user named this condition as a baseline.
+    pub fn is_baseline(&self, condition: &Condition) -> bool {
+        let names = [condition.name.as_str(), self.axis_value(condition)];
+        self.baseline.as_deref().is_some_and(|baseline| names.contains(&baseline))
+    }
+
+    /// What tells a condition from the others in its group, such as its backend.
+    pub fn axis_value<'a>(&self, condition: &'a Condition) -> &'a str {
+        match &self.axis {
+            Axis::Command => Some(condition.template.as_str()),
+            Axis::Case => condition.case.as_deref(),
+            Axis::Parameter(name) => condition.parameter(name),
+            Axis::All | Axis::None => None,
+        }
+        .unwrap_or(&condition.name)
+    }
+
+    /// The name of the problem that a condition solves. Conditions with one dataset must give one
+    /// digest. It is the group's label, except where the axis itself changes the problem: a case,
+    /// or a number such as a size.
+    pub fn dataset(&self, condition: &Condition) -> String {
+        let by_backend = |name: &str, value: &str| match &self.axis {
+            Axis::Parameter(axis) => axis == name && super::numeric(value).is_none(),
+            _ => false,
+        };
+        let parameters = condition
+            .parameters
+            .iter()
+            .filter(|(name, value)| !by_backend(name, value) && name != "workers" && name != "placement")
+            .map(|(name, value)| format!("{name}={value}"));
+        parameters.chain(condition.case.clone()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The parameters and case that are not on the axis.
+    fn shared(&self, condition: &Condition) -> Vec<String> {
+        let parameters = condition
+            .parameters
+            .iter()
+            .filter(|(name, _)| match &self.axis {
+                Axis::All => false,
+                Axis::Parameter(axis) => axis != name,
+                _ => true,
+            })
+            .map(|(name, value)| format!("{name}={value}"));
+        parameters.chain(condition.case.clone().filter(|_| self.axis != Axis::Case)).collect()
+    }
+}
+
+/// Settled once, after the warm-up and before any measured launch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Schedule {
+    /// Measured launches per condition (in each round), over all shards.
+    pub launches: u32,
+    /// The CPUs of every condition that does not place workers. `None` is unpinned.
+    pub cpus: Option<Vec<usize>>,
+    /// Why those, in words for the screen, such as `not pinned: it uses several CPUs`.
+    pub cpu_choice: String,
+    /// The CPUs of each condition that places workers, by its position.
+    pub worker_cpus: BTreeMap<usize, Vec<usize>>,
+    /// Why kernels that could run in lockstep take whole-launch turns.
+    pub no_lockstep: Option<String>,
+    /// What an empty program takes, measured where a condition may be near it.
+    pub launch_floor_seconds: Option<f64>,
+    /// What the shell takes to run nothing. It is shown, never subtracted.
+    pub shell_startup_seconds: Option<f64>,
+}

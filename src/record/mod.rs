@@ -9,6 +9,7 @@ mod evidence;
 mod launch;
 mod metric;
 mod plan;
+mod samples;
 mod text;
 
 pub use condition::*;
@@ -18,6 +19,7 @@ pub use evidence::*;
 pub use launch::*;
 pub use metric::*;
 pub use plan::*;
+pub use samples::*;
 pub use text::*;
 
 use sha2::{Digest, Sha256};

@@ -1,0 +1,64 @@
+//! What a reader must know about a number. Each is stored on the estimate or comparison that it
+//! qualifies, and is put into words by `render::caveat`.
+
+use serde::Serialize;
+
+/// Values are in the base unit of the metric that is qualified.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Caveat {
+    /// The launches gather around two values, `high_share` of them around the higher.
+    TwoModes { low: f64, high: f64, high_share: f64 },
+    /// The last third of the launches is this fraction above the first third.
+    Trend { change: f64 },
+    /// The first measured launch took this many times the median.
+    SlowFirstLaunch { times: f64 },
+    /// The warm-up took this long, far longer than the launches. It belongs in the headline.
+    SlowWarmup { seconds: f64, times: f64 },
+    /// An empty program takes `floor`.
+    NearLaunchFloor { floor: f64 },
+    /// The time includes the shell's start-up.
+    ShellStartup { seconds: f64 },
+    /// An empty body takes `floor`, which leaves `net`.
+    NearLoopFloor { floor: f64, net: f64 },
+    /// It cannot be told from an empty body.
+    OptimisedAway { floor: f64 },
+    /// There is one launch.
+    Unreplicated,
+    /// An interval takes `needed` launches, or rounds.
+    TooFew { needed: usize, rounds: bool },
+    /// About `needed` launches, or rounds, would give a verdict.
+    WouldSettle { needed: usize, rounds: bool },
+    /// The change is so near the margin that no practical count would give a verdict.
+    AtMargin { margin: f64 },
+    /// The time of `name` moves by this fraction when it follows `after`. There is no verdict.
+    DependsOnPredecessor { name: String, after: String, change: f64 },
+    /// The interval is widened by this fraction for drift.
+    Unpaired { allowance: f64 },
+    /// This many launches left processes behind.
+    Strays { launches: usize },
+    /// The body was too slow for the planned samples: a launch took as few as this.
+    CutShort { samples: usize },
+    /// This share of the time was spent waiting for a CPU, or stolen by the hypervisor.
+    Disturbed { share: f64 },
+    /// The CPUs were throttled during this many launches.
+    Throttled { launches: usize },
+    /// The two sides had different numbers of workers.
+    UnequalWorkers { baseline: usize, candidate: usize },
+    /// Unlike machines measured it, and this is the figure of one.
+    OneMachine { machines: usize },
+    /// Counts from different machines or methods. There is no ratio.
+    UnlikeCounts,
+    /// Zero or negative values leave no ratio. The verdict is from the difference.
+    NoRatio,
+}
+
+impl Caveat {
+    /// Whether the number may mean something other than it seems to, rather than being imprecise.
+    pub fn is_grave(&self) -> bool {
+        matches!(
+            self,
+            Self::SlowWarmup { .. } | Self::OptimisedAway { .. } | Self::DependsOnPredecessor { .. }
+        )
+    }
+}

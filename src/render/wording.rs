@@ -1,0 +1,118 @@
+//! The sentences that every format shares, and users' text made safe to print.
+
+use super::number::{percent, quantity};
+use crate::analysis::Caveat;
+
+/// A caveat in whole sentences. `unit` is the base unit of the metric that it qualifies.
+pub fn caveat(caveat: &Caveat, unit: &str) -> String {
+    let value = |value: &f64| quantity(*value, unit);
+    let count = |needed: &usize, rounds: &bool| match rounds {
+        true => (format!("{needed} rounds"), format!("--rounds {needed}")),
+        false => (format!("{needed} launches"), format!("-k {needed}")),
+    };
+    match caveat {
+        Caveat::TwoModes { low, high, high_share } => format!(
+            "Two modes: {} of launches are near {}, the rest near {}.",
+            percent(*high_share),
+            value(high),
+            value(low)
+        ),
+        Caveat::Trend { change } => format!(
+            "It {} by {} from the first launches to the last.",
+            if *change > 0.0 { "rose" } else { "fell" },
+            percent(change.abs())
+        ),
+        Caveat::SlowFirstLaunch { times } => format!(
+            "The first launch took {times:.1} times the median. Warm caches with --warmup, or clear them \
+             with --prepare."
+        ),
+        Caveat::SlowWarmup { seconds, times } => format!(
+            "The warm-up took {}, {times:.0} times the median. If only it did the real work, reset that \
+             work before each launch with --prepare.",
+            value(seconds)
+        ),
+        Caveat::NearLaunchFloor { floor } => {
+            format!("Much of this is the launch itself: an empty program takes {}.", value(floor))
+        }
+        Caveat::ShellStartup { seconds } => format!("Includes the shell's start-up, {}.", value(seconds)),
+        Caveat::NearLoopFloor { floor, net } => {
+            format!("Near the loop's floor of {}. Less that floor, it takes {}.", value(floor), value(net))
+        }
+        Caveat::OptimisedAway { floor } => format!(
+            "Probably optimised away: it cannot be told from an empty body ({}). Pass its result to the sink.",
+            value(floor)
+        ),
+        Caveat::Unreplicated => "Unreplicated: one launch says nothing of how launches differ.".into(),
+        Caveat::TooFew { needed, rounds } => {
+            let (count, flag) = count(needed, rounds);
+            format!("An interval, and so a verdict, takes {count}: {flag}")
+        }
+        Caveat::WouldSettle { needed, rounds } => {
+            let (count, flag) = count(needed, rounds);
+            format!("About {count} would settle it: {flag}")
+        }
+        Caveat::AtMargin { margin } => {
+            format!(
+                "The noise is too large to settle a {} margin in practice: see --margin.",
+                percent(*margin)
+            )
+        }
+        Caveat::DependsOnPredecessor { name, after, change } => format!(
+            "No verdict: '{name}' takes {} {} when it follows '{after}', so they share some state. Use \
+             --order grouped.",
+            percent(change.abs()),
+            if *change > 0.0 { "longer" } else { "less" }
+        ),
+        Caveat::Unpaired { allowance } => format!(
+            "Unpaired: a change cannot be told from the machine's drift, so intervals are widened by {}.",
+            percent(*allowance)
+        ),
+        Caveat::Strays { launches } => format!(
+            "{} left processes running. They were ended, and the rest of their work is not timed.",
+            plural(*launches, "launch")
+        ),
+        Caveat::CutShort { samples } => {
+            format!("Too slow for the planned samples: a launch took only {}.", plural(*samples, "sample"))
+        }
+        Caveat::Disturbed { share } => {
+            format!("The machine was busy: {} of the time went in waiting for a CPU.", percent(*share))
+        }
+        Caveat::Throttled { launches } => {
+            format!("The CPU was throttled during {}.", plural(*launches, "launch"))
+        }
+        Caveat::UnequalWorkers { baseline, candidate } => {
+            format!("Unequal resources: {} against the baseline's {baseline}.", plural(*candidate, "worker"))
+        }
+        Caveat::OneMachine { machines } => {
+            format!("From the first of {machines} unlike machines: their ratios combine, their times do not.")
+        }
+        Caveat::UnlikeCounts => {
+            "No ratio: counts compare only within one machine and counting method.".into()
+        }
+        Caveat::NoRatio => "Zero or negative values leave no ratio, so the difference is judged.".into(),
+    }
+}
+
+/// `1 launch`, `2 launches`.
+pub fn plural(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// Users' text on one line, with each character that could steer a terminal or reorder the text
+/// around it written as an escape.
+pub fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}

@@ -4,6 +4,7 @@
 
 mod condition;
 mod control;
+mod cpu_list;
 mod environment;
 mod evidence;
 mod launch;
@@ -14,6 +15,7 @@ mod text;
 
 pub use condition::*;
 pub use control::*;
+pub use cpu_list::*;
 pub use environment::*;
 pub use evidence::*;
 pub use launch::*;

@@ -1,1 +1,66 @@
-//! launch
+//! One process: start, time, drain, stop, reap. A [`Job`] goes in; the lines of its pipe and an
+//! [`Exit`] come out.
+//!
+//! The driver never starts a measured program itself. Each [`Launcher`] is a pair of small helper
+//! processes, which run one program at a time:
+//!
+//! ```text
+//! driver -> keeper -> launcher -> program
+//! ```
+//!
+//! The launcher times the program and adopts its orphans. The keeper ends everything below it
+//! when the driver or the launcher dies.
+
+mod counters;
+mod exit;
+mod helper;
+mod hook;
+mod launcher;
+mod seat;
+mod streams;
+mod wire;
+
+pub use counters::{is_counter, probe_counter};
+pub use helper::{HELPER_ARGUMENT, serve};
+pub use hook::{Hook, HookRunner};
+pub use exit::{End, Exit};
+pub use launcher::{Event, Job, Launcher};
+pub use seat::Seat;
+pub use streams::Keep;
+
+use std::time::Duration;
+
+/// The descriptor in `BENCHDRIVE_FD`.
+pub const SAMPLES_FD: i32 = 8;
+/// The descriptor in `BENCHDRIVE_ORDERS_FD`.
+pub const ORDERS_FD: i32 = 7;
+
+/// The longest that any wait goes without a look at signals, deadlines and standard error.
+const TICK: Duration = Duration::from_millis(10);
+
+/// Why a wait ended without its answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("stopped by signal {0}")]
+    Signal(i32),
+    #[error("stopped from the terminal")]
+    Paused,
+    #[error("cannot {action}: {source}")]
+    System { action: &'static str, source: std::io::Error },
+    #[error(
+        "cannot end a process that the command started: it belongs to another user, or is stuck in the kernel"
+    )]
+    Unkillable,
+    #[error("cannot count {metric}: {reason}")]
+    Counter { metric: &'static str, reason: String },
+}
+
+fn failed_to<E: Into<std::io::Error>>(action: &'static str) -> impl Fn(E) -> Error {
+    move |source| Error::System { action, source: source.into() }
+}
+
+/// Has a child run as root again, where the driver has kept root as its real user.
+fn regain_root(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+    command.gid(0).uid(0);
+}

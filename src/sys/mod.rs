@@ -1,1 +1,8 @@
-//! sys
+//! Safe wrappers of system calls. All of the driver's `unsafe` is here.
+
+pub mod child;
+pub mod descriptor;
+pub mod identity;
+pub mod scheduling;
+pub mod signals;
+pub mod tree;

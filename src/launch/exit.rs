@@ -1,0 +1,97 @@
+//! How a launch ended, and what it used.
+
+use super::wire::{Reply, kind};
+use crate::record::{Disturbance, Figures, Metric};
+use nix::errno::Errno;
+use nix::sys::signal::Signal;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+#[derive(Debug, Default)]
+pub struct Exit {
+    pub end: End,
+    pub figures: Figures,
+    pub disturbance: Option<Disturbance>,
+    pub strays: u32,
+    pub stderr: String,
+    pub output_digest: Option<String>,
+    pub output: Vec<u8>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub enum End {
+    Status(ExitStatus),
+    TimedOut,
+    /// It did not start, or could not be left to finish: a clause that says why.
+    Broken(String),
+    /// By [`Launcher::stop`].
+    #[default]
+    Stopped,
+}
+
+pub fn describe(status: ExitStatus) -> String {
+    match (status.code(), status.signal().unwrap_or_default()) {
+        (Some(code), _) => format!("exited with status {code}"),
+        (None, number) => match Signal::try_from(number) {
+            Ok(signal) => format!("was killed by {signal}"),
+            Err(_) => format!("was killed by signal {number}"),
+        },
+    }
+}
+
+impl End {
+    /// A clause that follows the condition's name.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Status(status) => describe(*status),
+            Self::TimedOut => "timed out".into(),
+            Self::Broken(reason) => reason.clone(),
+            Self::Stopped => "was stopped".into(),
+        }
+    }
+}
+
+
+impl Reply {
+    pub(super) fn end(&self) -> End {
+        let errno = Errno::from_raw(self.errno as i32);
+        let action = match (self.kind, errno) {
+            (kind::ENDED, _) => return End::Status(ExitStatus::from_raw(self.value as i32)),
+            (kind::NO_DIRECTORY, _) => "enter its directory",
+            (kind::NO_INPUT, _) => "open its --input",
+            (kind::NO_OUTPUT, _) => "create its --output",
+            (_, Errno::ENOEXEC) => "start (a script needs a #! line, or -S)",
+            (_, Errno::ENOENT) => "start (it, or the interpreter that it names, is missing)",
+            _ => "start",
+        };
+        End::Broken(format!("could not {action}: {}", errno.desc()))
+    }
+
+    pub(super) fn figures(&self) -> Figures {
+        if self.kind != kind::ENDED {
+            return Figures::default();
+        }
+        let usage = &self.usage;
+        let seconds = |microseconds: u64| microseconds as f64 / 1e6;
+        Figures(vec![
+            (Metric::WallClock, self.nanoseconds as f64 / 1e9),
+            (Metric::CpuTime, seconds(usage.user_microseconds + usage.system_microseconds)),
+            (Metric::UserTime, seconds(usage.user_microseconds)),
+            (Metric::SystemTime, seconds(usage.system_microseconds)),
+            (Metric::PeakResident, usage.peak_kibibytes as f64 * 1024.0),
+            (Metric::MinorFaults, usage.minor_faults as f64),
+            (Metric::MajorFaults, usage.major_faults as f64),
+            (Metric::VoluntarySwitches, usage.voluntary_switches as f64),
+            (Metric::InvoluntarySwitches, usage.involuntary_switches as f64),
+        ])
+    }
+
+    pub(super) fn disturbance(&self) -> Option<Disturbance> {
+        (self.inspected == 1).then(|| Disturbance {
+            running_seconds: Some(self.running_nanoseconds as f64 / 1e9),
+            waiting_seconds: Some(self.waiting_nanoseconds as f64 / 1e9),
+            migrations: self.migrations.try_into().ok(),
+            ..Disturbance::default()
+        })
+    }
+}

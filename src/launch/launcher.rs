@@ -1,0 +1,360 @@
+//! The driver's end of a launcher, and the one `poll` loop that supervises its program.
+
+use super::counters::Counters;
+use super::streams::{Keep, Kept, MOST_OUTPUT, PIPE_BYTES, drain, extend_tail};
+use super::wire::{Reply, Request, kind, sink};
+use super::{End, Error, Exit, HELPER_ARGUMENT, Seat, TICK, failed_to, regain_root};
+use crate::protocol::Lines;
+use crate::record::{Figures, Metric, Output};
+use crate::sys::{descriptor, signals, tree};
+use bytemuck::Zeroable;
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// From SIGTERM to SIGKILL.
+pub const GRACE: Duration = Duration::from_millis(200);
+/// From the first signal until the driver gives up.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a program with no timeout may stay stopped.
+const LONGEST_STOP: Duration = Duration::from_secs(2);
+
+pub struct Job<'a> {
+    pub executable: &'a Path,
+    pub argv: &'a [&'a [u8]],
+    /// `NAME=value` entries, each ended by a NUL, in any number of pieces.
+    pub env: &'a [&'a [u8]],
+    pub directory: &'a Path,
+    pub input: Option<&'a Path>,
+    pub output: &'a Output,
+    pub keep: Keep,
+    /// Counts only the time spent in [`Launcher::next`], so not a kernel's wait for its turn.
+    pub timeout: Option<Duration>,
+    pub counters: &'a [Metric],
+    /// Read the scheduler's figures if it lasts this long. They cost tens of microseconds.
+    pub inspect_from: Duration,
+}
+
+pub enum Event {
+    /// From the samples pipe, without its newline.
+    Line(Vec<u8>),
+    /// The program and all its descendants are gone.
+    Ended(Box<Exit>),
+}
+
+/// One launch, from its request until its [`Event::Ended`].
+#[derive(Default)]
+struct Running {
+    lines: Lines,
+    stderr: Vec<u8>,
+    stdout: Kept,
+    counters: Counters,
+    time_left: Option<Duration>,
+    stopped_since: Option<Instant>,
+    /// When the driver began to end it.
+    ending_since: Option<Instant>,
+    /// Why, where that replaces the program's own status.
+    verdict: Option<End>,
+    last_reply: Option<Reply>,
+}
+
+pub struct Launcher {
+    keeper: Child,
+    pid: Pid,
+    /// Why ASLR could not be switched off.
+    pub layout_refusal: Option<Errno>,
+    /// A program has killed the launcher, which must be replaced.
+    pub dead: bool,
+    requests: PipeWriter,
+    replies: PipeReader,
+    samples: PipeReader,
+    orders: PipeWriter,
+    unread_orders: PipeReader,
+    stdout: PipeReader,
+    stderr: PipeReader,
+    /// Waking the driver for each write to standard error would slow the writer, so that pipe is
+    /// drained on the tick, until a program writes enough to risk filling it.
+    watch_stderr: bool,
+    ordered: bool,
+    buffer: Vec<u8>,
+    running: Option<Running>,
+}
+
+impl Launcher {
+    pub fn spawn(freeze_layout: bool, as_root: bool) -> Result<Self, Error> {
+        Self::try_spawn(freeze_layout, as_root).map_err(failed_to("start a launcher"))
+    }
+
+    fn try_spawn(freeze_layout: bool, as_root: bool) -> io::Result<Self> {
+        let (their_requests, requests) = io::pipe()?;
+        let (mut replies, their_replies) = io::pipe()?;
+        let (samples, their_samples) = io::pipe()?;
+        let (their_orders, orders) = io::pipe()?;
+        let (stdout, their_stdout) = io::pipe()?;
+        let (stderr, their_stderr) = io::pipe()?;
+        for pipe in [samples.as_fd(), stdout.as_fd(), stderr.as_fd(), orders.as_fd()] {
+            fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        }
+        // Past a user's quota it stays small, and is only drained sooner.
+        let _ = fcntl(&stderr, FcntlArg::F_SETPIPE_SZ(PIPE_BYTES as i32));
+        let theirs = [
+            their_requests.as_fd(),
+            their_replies.as_fd(),
+            their_samples.as_fd(),
+            their_orders.as_fd(),
+            their_stdout.as_fd(),
+            their_stderr.as_fd(),
+        ]
+        .map(|fd| fd.as_raw_fd());
+        let numbers = [Pid::this().as_raw(), freeze_layout.into()].into_iter().chain(theirs);
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0("benchdrive").arg(HELPER_ARGUMENT).args(numbers.map(|number| number.to_string()));
+        // In its own group, it outlives a SIGKILL to the driver's and can clean up after it.
+        command.stdin(Stdio::null()).process_group(0);
+        if as_root {
+            regain_root(&mut command);
+        }
+        descriptor::bequeath(&mut command, theirs.into());
+        let keeper = command.spawn()?;
+        drop((their_requests, their_replies, their_samples, their_stdout, their_stderr));
+        let mut ready = Reply::zeroed();
+        replies.read_exact(bytemuck::bytes_of_mut(&mut ready))?;
+        Ok(Self {
+            keeper,
+            pid: Pid::from_raw(ready.value as i32),
+            layout_refusal: (ready.errno != 0).then(|| Errno::from_raw(ready.errno as i32)),
+            dead: false,
+            requests,
+            replies,
+            samples,
+            orders,
+            unread_orders: their_orders,
+            stdout,
+            stderr,
+            watch_stderr: false,
+            ordered: false,
+            buffer: vec![0; 1 << 16],
+            running: None,
+        })
+    }
+
+    /// Programs inherit this process's CPUs, priority and cgroup.
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    pub fn start(&mut self, job: &Job) -> Result<(), Error> {
+        let null = Path::new("/dev/null");
+        let (sink, file) = match job.output {
+            _ if job.keep != Keep::Nothing => (sink::PIPE, null),
+            Output::Null => (sink::FILE, null),
+            Output::File(path) => (sink::FILE, path.as_path()),
+            Output::Pipe => (sink::PIPE, null),
+            Output::Inherit => (sink::INHERIT, null),
+        };
+        let mut message = Vec::with_capacity(8192);
+        message.resize(size_of::<Request>(), 0);
+        let paths = [job.directory, job.input.unwrap_or(null), file, job.executable];
+        for string in paths.iter().map(|path| path.as_os_str().as_bytes()).chain(job.argv.iter().copied()) {
+            message.extend_from_slice(string);
+            message.push(0);
+        }
+        job.env.iter().for_each(|piece| message.extend_from_slice(piece));
+        let request = Request {
+            bytes: (message.len() - size_of::<Request>()) as u64,
+            arguments: job.argv.len() as u64,
+            sink,
+            inspect_from_nanoseconds: job.inspect_from.as_nanos() as u64,
+        };
+        message[..size_of::<Request>()].copy_from_slice(bytemuck::bytes_of(&request));
+        self.running = Some(Running {
+            counters: Counters::open(job.counters, self.pid)?,
+            stdout: Kept { keep: job.keep, ..Kept::default() },
+            time_left: job.timeout,
+            ..Running::default()
+        });
+        self.requests.write_all(&message).map_err(failed_to("reach the launcher"))
+    }
+
+    /// Sends a kernel one order. One that does not read its orders never answers them either.
+    pub fn order(&mut self, order: &str) {
+        self.ordered = true;
+        let _ = self.orders.write_all(format!("{order}\n").as_bytes());
+    }
+
+    /// The counters' totals for the program so far.
+    pub fn counts(&mut self) -> Figures {
+        Figures(self.running.as_mut().map(|running| running.counters.read()).unwrap_or_default())
+    }
+
+    /// Waits for the program's next line or its end. A signal to the driver is an error, and leaves
+    /// the program running.
+    pub fn next(&mut self, seat: &mut Seat) -> Result<Event, Error> {
+        let mut running = self.running.take().expect("a program was started");
+        let began = Instant::now();
+        let line = self.next_line(&mut running, began, seat);
+        running.time_left = running.time_left.map(|left| left.saturating_sub(began.elapsed()));
+        if matches!(line, Ok(None)) {
+            return self.conclude(running).map(|exit| Event::Ended(Box::new(exit)));
+        }
+        self.running = Some(running);
+        line.map(|line| Event::Line(line.expect("handled above")))
+    }
+
+    /// Ends the program, if one is running, with all its descendants.
+    pub fn stop(&mut self, seat: &mut Seat) -> Result<Exit, Error> {
+        let Some(mut running) = self.running.take() else { return Ok(Exit::default()) };
+        self.begin_ending(&mut running, Some(End::Stopped));
+        self.next_line(&mut running, Instant::now(), seat)?;
+        self.conclude(running)
+    }
+
+    /// `None` once the program is gone and its lines are all read, or no longer wanted.
+    fn next_line(
+        &mut self,
+        running: &mut Running,
+        began: Instant,
+        seat: &mut Seat,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        loop {
+            if running.verdict.is_some() {
+                running.lines = Lines::default();
+            }
+            match running.lines.next_line(running.last_reply.is_some()) {
+                Ok(Some(line)) => return Ok(Some(line)),
+                Ok(None) if running.last_reply.is_some() => return Ok(None),
+                Ok(None) => self.enforce_deadlines(running, began)?,
+                Err(violation) => self.begin_ending(running, Some(End::Broken(violation.to_string()))),
+            }
+            if running.last_reply.is_none() {
+                self.wait(running, seat).map_err(failed_to("supervise a launch"))?;
+            }
+        }
+    }
+
+    fn enforce_deadlines(&mut self, running: &mut Running, began: Instant) -> Result<(), Error> {
+        if let Some(since) = running.ending_since {
+            if since.elapsed() > PATIENCE {
+                return Err(Error::Unkillable);
+            }
+            if since.elapsed() > GRACE || running.verdict.is_none() {
+                tree::signal_descendants(self.pid, Signal::SIGKILL);
+            }
+            if since.elapsed() > GRACE * 2 && tree::descendants(self.pid).is_empty() {
+                // The launcher itself is stuck, opening a FIFO that has no other end.
+                let _ = kill(self.pid, Signal::SIGKILL);
+            }
+        } else if let Some(signal) = signals::take_termination() {
+            return Err(Error::Signal(signal));
+        } else if signals::stop_asked() {
+            return Err(Error::Paused);
+        } else if let Some(left) = running.time_left {
+            if began.elapsed() >= left {
+                self.begin_ending(running, Some(End::TimedOut));
+            }
+        } else if running.stopped_since.is_some_and(|since| since.elapsed() > LONGEST_STOP) {
+            let reason = "stopped itself, or was stopped for using the terminal";
+            self.begin_ending(running, Some(End::Broken(reason.into())));
+        }
+        Ok(())
+    }
+
+    /// With no verdict, the program has ended by itself and only its strays are left.
+    fn begin_ending(&self, running: &mut Running, verdict: Option<End>) {
+        if running.ending_since.is_none() && running.last_reply.is_none() && verdict.is_some() {
+            tree::signal_descendants(self.pid, Signal::SIGTERM);
+            tree::signal_descendants(self.pid, Signal::SIGCONT);
+        }
+        running.ending_since.get_or_insert_with(Instant::now);
+        running.verdict = running.verdict.take().or(verdict);
+    }
+
+    /// Sleeps for at most a tick, then takes in whatever has arrived.
+    fn wait(&mut self, running: &mut Running, seat: &mut Seat) -> io::Result<()> {
+        let pipes = [&self.replies, &self.samples, &self.stdout, &self.stderr];
+        let mut fds = pipes.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
+        let watched = if self.watch_stderr { 4 } else { 3 };
+        let tick = running.time_left.map_or(TICK, |left| left.clamp(Duration::from_millis(1), TICK));
+        match poll(&mut fds[..watched], PollTimeout::try_from(tick).expect("a short time")) {
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(errno) => return Err(errno.into()),
+        }
+        let [replied, sampled, printed, _] = fds.map(|fd| fd.any().unwrap_or(true));
+        if !(replied || sampled && self.ordered) {
+            seat.step_away();
+        }
+        if replied {
+            self.read_reply(running);
+        }
+        // The reply follows the last write, so after it one more look at each pipe sees everything.
+        let last = running.last_reply.is_some();
+        if sampled || last {
+            drain(&self.samples, &mut self.buffer, |chunk| running.lines.feed(chunk))?;
+        }
+        if printed || last {
+            drain(&self.stdout, &mut self.buffer, |chunk| running.stdout.add(chunk))?;
+        }
+        let errors = drain(&self.stderr, &mut self.buffer, |chunk| extend_tail(&mut running.stderr, chunk))?;
+        self.watch_stderr |= errors >= self.buffer.len() / 2;
+        Ok(())
+    }
+
+    fn read_reply(&mut self, running: &mut Running) {
+        let mut reply = Reply::zeroed();
+        if self.replies.read_exact(bytemuck::bytes_of_mut(&mut reply)).is_err() {
+            self.dead = true;
+            // It ends what the launcher left.
+            let _ = self.keeper.wait();
+            running.verdict.get_or_insert(End::Broken("killed the process that launched it".into()));
+            running.last_reply = Some(reply);
+            return;
+        }
+        match reply.kind {
+            kind::STOPPED => running.stopped_since = Some(Instant::now()),
+            kind::CONTINUED => running.stopped_since = None,
+            kind::STRAYS => self.begin_ending(running, None),
+            _ => running.last_reply = Some(reply),
+        }
+    }
+
+    fn conclude(&mut self, mut running: Running) -> Result<Exit, Error> {
+        if std::mem::take(&mut self.ordered) {
+            let unread = &self.unread_orders;
+            // The launcher makes it blocking again for the next program.
+            fcntl(unread, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(failed_to("clear old orders"))?;
+            drain(unread, &mut self.buffer, |_| {}).map_err(failed_to("clear old orders"))?;
+        }
+        let reply = running.last_reply.expect("the program is gone");
+        let overflow = (running.stdout.bytes.len() > MOST_OUTPUT)
+            .then(|| End::Broken(format!("printed more than {} MiB", MOST_OUTPUT >> 20)));
+        let mut figures = reply.figures();
+        figures.0.extend(running.counters.read());
+        Ok(Exit {
+            end: running.verdict.or(overflow).unwrap_or_else(|| reply.end()),
+            figures,
+            disturbance: reply.disturbance(),
+            strays: reply.strays as u32,
+            stderr: String::from_utf8_lossy(&running.stderr).into_owned(),
+            output_digest: running.stdout.digest(),
+            output: running.stdout.bytes,
+        })
+    }
+}
+
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        if !self.dead {
+            let _ = kill(Pid::from_raw(self.keeper.id() as i32), Signal::SIGTERM);
+            let _ = self.keeper.wait();
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Starting a program with the least possible work between the clock and `execve`, and reaping it.
+
+use nix::errno::Errno;
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::unistd::{ForkResult, Pid};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
+
+/// Nanoseconds on the monotonic clock.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live timespec.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub struct Program<'a> {
+    pub path: &'a CStr,
+    pub argv: &'a [&'a CStr],
+    pub env: &'a [&'a CStr],
+    /// Standard input, output and error. `None` is inherited.
+    pub streams: [Option<BorrowedFd<'a>>; 3],
+}
+
+/// A child that has ended and is not yet reaped, so its folder in `/proc` is still there.
+pub struct Ended {
+    pub pid: Pid,
+    /// From just before `execve` until this process learned of the exit.
+    pub nanoseconds: u64,
+    pub exec_error: Option<Errno>,
+}
+
+/// What the child reads and writes while it still shares this process's memory.
+struct Shared {
+    path: *const c_char,
+    argv: *const *const c_char,
+    env: *const *const c_char,
+    streams: [c_int; 3],
+    started: AtomicU64,
+    errno: AtomicI32,
+}
+
+/// The child's side. It runs beside its parent in one address space, so it must not allocate,
+/// lock or unwind.
+extern "C" fn become_program(shared: *mut c_void) -> c_int {
+    // SAFETY: `run` keeps `Shared` and all that it points to alive until this process has exited.
+    // Each call is a plain system call. One that fails sets the `errno` that the parent shares,
+    // but the parent is then in `waitid`, which does not fail while it has a child.
+    unsafe {
+        let shared = &*shared.cast::<Shared>();
+        libc::setpgid(0, 0);
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+        for (target, source) in (0..).zip(shared.streams) {
+            if source >= 0 {
+                libc::dup2(source, target);
+            }
+        }
+        shared.started.store(now(), SeqCst);
+        libc::execve(shared.path, shared.argv, shared.env);
+        shared.errno.store(Errno::last_raw(), SeqCst);
+        libc::_exit(127)
+    }
+}
+
+/// What happened while [`run`] waited.
+pub enum Meanwhile {
+    /// An orphaned descendant ended, and was reaped.
+    Reaped(libc::rusage),
+    Stopped,
+    Continued,
+}
+
+/// Runs a program in its own process group until it ends. The caller has no signal handlers and no
+/// other threads.
+///
+/// This is `vfork` without the suspension: `vfork` wakes the parent at `execve`, which costs the
+/// child two context switches inside its timed interval.
+pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Result<Ended> {
+    let pointers = |strings: &[&CStr]| -> Vec<_> {
+        strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
+    };
+    let (argv, env) = (pointers(program.argv), pointers(program.env));
+    let shared = Shared {
+        path: program.path.as_ptr(),
+        argv: argv.as_ptr(),
+        env: env.as_ptr(),
+        streams: program.streams.map(|stream| stream.map_or(-1, |fd| fd.as_raw_fd())),
+        started: AtomicU64::new(now()),
+        errno: AtomicI32::new(0),
+    };
+    let mut stack = MaybeUninit::<[u128; 1024]>::uninit();
+    // SAFETY: the stack's top is aligned and the child needs far less than its 16 KiB. The stack
+    // and `shared` outlive the child: this function returns only once the child has exited, or
+    // once the kernel says that there is no child.
+    let pid = Pid::from_raw(Errno::result(unsafe {
+        let top = stack.as_mut_ptr().add(1).cast();
+        libc::clone(become_program, top, libc::CLONE_VM | libc::SIGCHLD, (&raw const shared).cast_mut().cast())
+    })?);
+    let changes = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED;
+    loop {
+        let (changed, code) = next_change()?;
+        let ended = now();
+        if [libc::CLD_STOPPED, libc::CLD_CONTINUED].contains(&code) {
+            match waitid(Id::Pid(changed), changes | WaitPidFlag::WNOHANG) {
+                Ok(WaitStatus::Stopped(..)) if changed == pid => meanwhile(Meanwhile::Stopped),
+                Ok(WaitStatus::Continued(..)) if changed == pid => meanwhile(Meanwhile::Continued),
+                _ => {}
+            }
+        } else if changed == pid {
+            let errno = shared.errno.load(SeqCst);
+            let nanoseconds = ended - shared.started.load(SeqCst);
+            return Ok(Ended { pid, nanoseconds, exec_error: (errno != 0).then(|| Errno::from_raw(errno)) });
+        } else if let Ok(Some((_, usage))) = reap(Some(changed), true) {
+            meanwhile(Meanwhile::Reaped(usage));
+        }
+    }
+}
+
+/// The next child to exit, stop or continue, left unreaped, with its `si_code`.
+/// nix's own `waitid` fails on a death by a real-time signal.
+fn next_change() -> nix::Result<(Pid, c_int)> {
+    let flags = libc::WEXITED | libc::WSTOPPED | libc::WCONTINUED | libc::WNOWAIT;
+    loop {
+        // SAFETY: a zeroed siginfo_t is valid, and a successful waitid has filled in its pid.
+        unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            match Errno::result(libc::waitid(libc::P_ALL, 0, &mut info, flags)) {
+                Ok(_) => return Ok((Pid::from_raw(info.si_pid()), info.si_code)),
+                Err(Errno::ECHILD) => return Err(Errno::ECHILD),
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+/// `wait4` for one child or any: its raw status and usage, or `None` if it is still running.
+/// `ECHILD` says that none is left.
+pub fn reap(pid: Option<Pid>, block: bool) -> nix::Result<Option<(c_int, libc::rusage)>> {
+    let flags = libc::__WALL | if block { 0 } else { libc::WNOHANG };
+    let mut status = 0;
+    // SAFETY: a zeroed rusage is valid, and both pointers are to live values.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        let reaped = Errno::result(libc::wait4(pid.map_or(-1, Pid::as_raw), &mut status, flags, &mut usage))?;
+        Ok((reaped != 0).then_some((status, usage)))
+    }
+}
+
+/// `fork`, for a process that has started no thread: the child's id in the parent, `None` in the child.
+pub fn fork() -> nix::Result<Option<Pid>> {
+    // SAFETY: benchdrive's launcher process never starts a thread, so the child inherits no held lock.
+    Ok(match unsafe { nix::unistd::fork() }? {
+        ForkResult::Parent { child } => Some(child),
+        ForkResult::Child => None,
+    })
+}

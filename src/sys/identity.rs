@@ -1,0 +1,38 @@
+//! Becoming the user who typed `sudo`.
+
+use nix::unistd::{Gid, Uid, User, getgid, geteuid, initgroups, setgroups, setresgid, setresuid};
+use std::ffi::CString;
+
+/// Who ran `sudo`, where this process is root because someone else did.
+pub fn invoker() -> Option<(Uid, Gid)> {
+    let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
+    let uid = Uid::from_raw(number("SUDO_UID")?);
+    (geteuid().is_root() && !uid.is_root()).then_some((uid, Gid::from_raw(number("SUDO_GID")?)))
+}
+
+/// Takes on the invoker's rights. With `keep_root`, root stays the real user, so that children can
+/// return to it and be signalled; otherwise it is gone for good, and `HOME`, `USER` and `LOGNAME`
+/// are the invoker's again. No other thread may be running.
+pub fn become_invoker((uid, gid): (Uid, Gid), keep_root: bool) -> nix::Result<()> {
+    let user = User::from_uid(uid)?;
+    match user.as_ref().and_then(|user| CString::new(user.name.as_str()).ok()) {
+        Some(name) => initgroups(&name, gid)?,
+        None => setgroups(&[gid])?,
+    }
+    if keep_root {
+        setresgid(getgid(), gid, getgid())?;
+        return setresuid(Uid::from_raw(0), uid, Uid::from_raw(0));
+    }
+    setresgid(gid, gid, gid)?;
+    setresuid(uid, uid, uid)?;
+    if let Some(user) = user {
+        // SAFETY: no other thread is running, so none is reading the environment.
+        unsafe {
+            std::env::set_var("HOME", &user.dir);
+            std::env::set_var("USER", &user.name);
+            std::env::set_var("LOGNAME", &user.name);
+        }
+    }
+    // Changing user hides /proc/self from the process itself, which starts its helpers through it.
+    nix::sys::prctl::set_dumpable(true)
+}

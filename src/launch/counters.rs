@@ -41,7 +41,12 @@ impl Counters {
             let (mut builder, size) = event(metric)?;
             builder.observe_pid(launcher.as_raw()).inherit(true).enable_on_exec(true);
             builder.read_format(ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING);
-            Some(builder.build().map(|counter| (metric, counter, size)).map_err(|error| refusal(metric, &error)))
+            Some(
+                builder
+                    .build()
+                    .map(|counter| (metric, counter, size))
+                    .map_err(|error| refusal(metric, &error)),
+            )
         };
         metrics.iter().copied().filter_map(open).collect::<Result<_, _>>().map(Self)
     }

@@ -51,7 +51,6 @@ impl End {
     }
 }
 
-
 impl Reply {
     pub(super) fn end(&self) -> End {
         let errno = Errno::from_raw(self.errno as i32);

@@ -12,7 +12,7 @@ use bytemuck::Zeroable;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl, open};
 use nix::sys::prctl;
-use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::stat::Mode;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{Pid, chdir, getpid, getppid};
@@ -113,9 +113,13 @@ fn launch_on_request(requests: File, mut replies: File, pipes: &Pipes) -> io::Re
             strings.push(string);
         }
         // A failed write means that the driver is dead, and the keeper is about to end us.
-        let mut tell = |kind| drop(replies.write_all(bytemuck::bytes_of(&Reply { kind, ..Reply::default() })));
-        let reply = launch(&request, &strings, pipes, &mut tell)
-            .unwrap_or_else(|(kind, errno)| Reply { kind, errno: errno as i64, ..Reply::default() });
+        let mut tell =
+            |kind| drop(replies.write_all(bytemuck::bytes_of(&Reply { kind, ..Reply::default() })));
+        let reply = launch(&request, &strings, pipes, &mut tell).unwrap_or_else(|(kind, errno)| Reply {
+            kind,
+            errno: errno as i64,
+            ..Reply::default()
+        });
         replies.write_all(bytemuck::bytes_of(&reply))?;
     }
     Ok(())
@@ -127,7 +131,8 @@ fn launch(
     pipes: &Pipes,
     tell: &mut impl FnMut(u64),
 ) -> Result<Reply, (u64, Errno)> {
-    let (&[directory, input, output, path], rest) = strings.split_first_chunk().expect("the driver sends four");
+    let (&[directory, input, output, path], rest) =
+        strings.split_first_chunk().expect("the driver sends four");
     let (argv, env) = rest.split_at(request.arguments as usize);
     chdir(directory).map_err(|errno| (kind::NO_DIRECTORY, errno))?;
     let open = |path, flags| open(path, flags | OFlag::O_CLOEXEC, Mode::from_bits_truncate(0o666));
@@ -160,7 +165,7 @@ fn launch(
     ended.exec_error.map_or(Ok(reply), |errno| Err((kind::NO_EXEC, errno)))
 }
 
-/// Reaps the program and every descendant. Those that still run are the driver's to end.
+/// Reaps the program and every descendant. Those that left its group are the driver's to end.
 fn sweep(program: Pid, reply: &mut Reply, tell: &mut impl FnMut(u64)) {
     if let Ok(Some((status, usage))) = child::reap(Some(program), true) {
         reply.value = status.into();
@@ -173,6 +178,7 @@ fn sweep(program: Pid, reply: &mut Reply, tell: &mut impl FnMut(u64)) {
             reply.strays += u64::from(strays);
         } else {
             strays = true;
+            let _ = killpg(program, Signal::SIGKILL);
             tell(kind::STRAYS);
         }
     }

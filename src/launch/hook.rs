@@ -101,8 +101,14 @@ fn end(child: &mut Child) {
     let hook = Pid::from_raw(child.id() as i32);
     // Listed first, since they have another parent once the hook is dead.
     let family: Vec<Pid> = [hook].into_iter().chain(tree::descendants(hook)).collect();
-    let alive = || family.iter().filter(|pid| tree::state_and_parent(pid.as_raw()).is_some_and(|(state, _)| state != b'Z'));
-    alive().for_each(|&pid| drop(kill(pid, Signal::SIGTERM)));
+    let alive = || {
+        family
+            .iter()
+            .filter(|pid| tree::state_and_parent(pid.as_raw()).is_some_and(|(state, _)| state != b'Z'))
+    };
+    for &pid in alive() {
+        let _ = kill(pid, Signal::SIGTERM);
+    }
     let asked = Instant::now();
     while alive().next().is_some() && asked.elapsed() < super::launcher::GRACE {
         std::thread::sleep(Duration::from_millis(2));

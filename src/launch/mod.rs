@@ -21,9 +21,9 @@ mod streams;
 mod wire;
 
 pub use counters::{is_counter, probe_counter};
+pub use exit::{End, Exit};
 pub use helper::{HELPER_ARGUMENT, serve};
 pub use hook::{Hook, HookRunner};
-pub use exit::{End, Exit};
 pub use launcher::{Event, Job, Launcher};
 pub use seat::Seat;
 pub use streams::Keep;

@@ -20,7 +20,11 @@ enum Place {
 
 impl Seat {
     pub fn new() -> Self {
-        Self { home: scheduling::affinity(SELF).unwrap_or_default(), measured: Vec::new(), place: Place::Home }
+        Self {
+            home: scheduling::affinity(SELF).unwrap_or_default(),
+            measured: Vec::new(),
+            place: Place::Home,
+        }
     }
 
     /// The CPUs that the user gave the driver.

@@ -44,7 +44,9 @@ impl fmt::Display for Order<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Case(name) => write!(f, "case {name}"),
-            Self::Run { iterations, untimed_call } => write!(f, "run {iterations} {}", u8::from(untimed_call)),
+            Self::Run { iterations, untimed_call } => {
+                write!(f, "run {iterations} {}", u8::from(untimed_call))
+            }
             Self::Floor(iterations) => write!(f, "floor {iterations}"),
             Self::Canary(iterations) => write!(f, "canary {iterations}"),
             Self::End => f.write_str("end"),

@@ -12,7 +12,10 @@ const MOST_TEXT_BYTES: usize = 1024;
 
 #[derive(Debug, PartialEq)]
 pub enum Message {
-    Hello { cases: Vec<String>, orders: bool },
+    Hello {
+        cases: Vec<String>,
+        orders: bool,
+    },
     /// Samples or facts, which the reader has kept.
     Record,
     /// The answer to a timing order, which only the driver can place.
@@ -162,7 +165,8 @@ impl Reader {
             let samples = line.samples_seconds.ok_or("samples_seconds is missing")?;
             check_samples(&samples, line.sample_count, line.seconds)?;
             self.count(samples.len())?;
-            if line.warmup { &mut self.run.warmup_seconds } else { &mut self.run.samples_seconds }.extend(samples);
+            if line.warmup { &mut self.run.warmup_seconds } else { &mut self.run.samples_seconds }
+                .extend(samples);
         }
         if !line.warmup {
             check_metrics(&line.metrics)?;
@@ -212,13 +216,18 @@ impl Reader {
 
     fn count(&mut self, values: usize) -> Result<(), String> {
         self.values += values;
-        if self.values > MOST_VALUES { Err(format!("a launch sends at most {MOST_VALUES} values")) } else { Ok(()) }
+        if self.values > MOST_VALUES {
+            Err(format!("a launch sends at most {MOST_VALUES} values"))
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn parse(bytes: &[u8]) -> Result<Line, String> {
     if bytes[0] == b'{' {
-        return serde_json::from_slice(bytes).map_err(|error| error.to_string().replace(" at line 1 ", " at "));
+        return serde_json::from_slice(bytes)
+            .map_err(|error| error.to_string().replace(" at line 1 ", " at "));
     }
     // Not as JSON, since bc prints .5 for a half.
     let sample = str::from_utf8(bytes).ok().and_then(|text| text.parse().ok());

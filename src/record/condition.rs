@@ -33,6 +33,15 @@ pub struct Condition {
     pub workers: Option<usize>,
     pub placement: Option<Placement>,
     pub expected_digest: Option<String>,
+    /// What `argv[0]` turned out to be. Where hooks may build it, that is known only after them.
+    pub executable: Option<Executable>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Executable {
+    pub path: OsText,
+    /// `None` where it may be executed but not read.
+    pub sha256: Option<String>,
 }
 
 impl Condition {

@@ -1,6 +1,6 @@
 //! What the user asked for ([`Plan`]), and what was settled from the warm-up ([`Schedule`]).
 
-use super::{Condition, Control, OsText, TIME};
+use super::{Condition, Control, OsText, Placement, TIME};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +19,7 @@ pub struct Plan {
     pub preset: String,
     pub controls: BTreeSet<Control>,
     pub required: BTreeSet<Control>,
+    pub placement: Placement,
     /// `--cpus`.
     pub cpus: Option<Vec<usize>>,
     /// Whether to pin even when no warm-up has shown that one CPU is enough.
@@ -29,6 +30,8 @@ pub struct Plan {
     pub judging: Judging,
     /// Files to hash, besides the executables.
     pub sources: Vec<OsText>,
+    /// The suite file that this came from, within `directory`.
+    pub suite: Option<OsText>,
     /// Where the commands start.
     pub directory: OsText,
     pub shard: Option<Shard>,
@@ -82,6 +85,8 @@ pub struct Running {
     pub shell: Vec<String>,
     pub pause_seconds: f64,
     pub as_root: bool,
+    /// Ask `sudo` for root, for the controls alone.
+    pub sudo: bool,
     /// Count instructions with Valgrind.
     pub valgrind: bool,
     /// Read samples from standard output, in another tool's format.
@@ -108,6 +113,8 @@ pub struct Checks {
     /// Compare plain commands by the digest of their output, in an untimed launch.
     pub output: bool,
     pub validate_only: bool,
+    /// The conditions of a group compute different things, so their digests are not compared.
+    pub unlike_results: bool,
     /// The committed digest of each dataset (see [`Plan::dataset`]), where a file gave them.
     pub digests: Option<BTreeMap<String, String>>,
 }
@@ -260,7 +267,10 @@ impl Plan {
 #[serde(default)]
 pub struct Schedule {
     /// Measured launches per condition (in each round), over all shards.
+    /// It is 0 until a first launch has shown how many fit.
     pub launches: u32,
+    /// In grouped order each condition fills the time budget with a count of its own.
+    pub own_launches: BTreeMap<usize, u32>,
     /// The CPUs of every condition that does not place workers. `None` is unpinned.
     pub cpus: Option<Vec<usize>>,
     /// Why those, in words for the screen, such as `not pinned: it uses several CPUs`.

@@ -96,7 +96,12 @@ pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Resu
     // once the kernel says that there is no child.
     let pid = Pid::from_raw(Errno::result(unsafe {
         let top = stack.as_mut_ptr().add(1).cast();
-        libc::clone(become_program, top, libc::CLONE_VM | libc::SIGCHLD, (&raw const shared).cast_mut().cast())
+        libc::clone(
+            become_program,
+            top,
+            libc::CLONE_VM | libc::SIGCHLD,
+            (&raw const shared).cast_mut().cast(),
+        )
     })?);
     let changes = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED;
     loop {

@@ -1,6 +1,6 @@
 //! Becoming the user who typed `sudo`.
 
-use nix::unistd::{Gid, Uid, User, getgid, geteuid, initgroups, setgroups, setresgid, setresuid};
+use nix::unistd::{Gid, Uid, User, geteuid, getgid, initgroups, setgroups, setresgid, setresuid};
 use std::ffi::CString;
 
 /// Who ran `sudo`, where this process is root because someone else did.

@@ -20,7 +20,9 @@ pub fn affinity(thread: Pid) -> nix::Result<Vec<usize>> {
     })?;
     let words = mask.iter().enumerate().filter(|(_, word)| **word != 0);
     Ok(words
-        .flat_map(|(at, word)| (0..BITS).filter(move |bit| word >> bit & 1 == 1).map(move |bit| at * BITS + bit))
+        .flat_map(|(at, word)| {
+            (0..BITS).filter(move |bit| word >> bit & 1 == 1).map(move |bit| at * BITS + bit)
+        })
         .collect())
 }
 
@@ -31,8 +33,10 @@ pub fn set_affinity(thread: Pid, cpus: &[usize]) -> nix::Result<()> {
         *mask.get_mut(cpu / BITS).ok_or(Errno::EINVAL)? |= 1 << (cpu % BITS);
     }
     // SAFETY: the size is that of the buffer.
-    Errno::result(unsafe { libc::sched_setaffinity(thread.as_raw(), size_of_val(&mask), mask.as_ptr().cast()) })
-        .map(drop)
+    Errno::result(unsafe {
+        libc::sched_setaffinity(thread.as_raw(), size_of_val(&mask), mask.as_ptr().cast())
+    })
+    .map(drop)
 }
 
 pub fn nice(thread: Pid) -> nix::Result<i32> {
@@ -43,7 +47,8 @@ pub fn nice(thread: Pid) -> nix::Result<i32> {
 
 pub fn set_nice(thread: Pid, nice: i32) -> nix::Result<()> {
     // SAFETY: no pointers.
-    Errno::result(unsafe { libc::setpriority(libc::PRIO_PROCESS, thread.as_raw() as libc::id_t, nice) }).map(drop)
+    Errno::result(unsafe { libc::setpriority(libc::PRIO_PROCESS, thread.as_raw() as libc::id_t, nice) })
+        .map(drop)
 }
 
 /// Switches ASLR off for the programs that this process and its children execute.

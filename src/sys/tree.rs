@@ -1,7 +1,7 @@
 //! A process's descendants, from `/proc`. Under a subreaper they are all that it ever started,
 //! whatever session or group they moved to.
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::time::{clock_getcpuclockid, clock_gettime};
 use nix::unistd::Pid;
 use std::collections::HashMap;
@@ -39,13 +39,16 @@ pub fn state_and_parent(id: i32) -> Option<(u8, i32)> {
 pub fn signal_descendants(root: Pid, signal: Signal) {
     for pid in descendants(root) {
         // It may have ended meanwhile, or lead no group.
-        if kill(Pid::from_raw(-pid.as_raw()), signal).is_err() {
-            let _ = kill(pid, signal);
-        }
+        let _ = killpg(pid, signal);
+        let _ = kill(pid, signal);
     }
 }
 
 /// The CPU time that these processes, with all their threads, have used so far.
 pub fn cpu_time(processes: &[Pid]) -> Duration {
-    processes.iter().filter_map(|&pid| clock_getcpuclockid(pid).and_then(clock_gettime).ok()).map(Duration::from).sum()
+    processes
+        .iter()
+        .filter_map(|&pid| clock_getcpuclockid(pid).and_then(clock_gettime).ok())
+        .map(Duration::from)
+        .sum()
 }

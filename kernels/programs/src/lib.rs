@@ -1,0 +1,6 @@
+//! What the kernels in `src/bin` compute, and how their results are checked.
+
+pub mod amount;
+pub mod modular;
+pub mod ntt;
+pub mod transform;

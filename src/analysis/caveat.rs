@@ -7,10 +7,12 @@ use serde::Serialize;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Caveat {
-    /// The launches gather around two values, `high_share` of them around the higher.
+    /// The launches, or the samples of most launches, gather around two values, `high_share` of them around the higher.
     TwoModes { low: f64, high: f64, high_share: f64 },
     /// The last third of the launches is this fraction above the first third.
     Trend { change: f64 },
+    /// In most launches, the last third of the samples is this fraction above the first third.
+    TrendWithinLaunches { change: f64 },
     /// The first measured launch took this many times the median.
     SlowFirstLaunch { times: f64 },
     /// The warm-up took this long, far longer than the launches. It belongs in the headline.
@@ -29,7 +31,7 @@ pub enum Caveat {
     TooFew { needed: usize, rounds: bool },
     /// About `needed` launches, or rounds, would give a verdict.
     WouldSettle { needed: usize, rounds: bool },
-    /// The change is so near the margin that no practical count would give a verdict.
+    /// No practical count would give a verdict at this margin.
     AtMargin { margin: f64 },
     /// The time of `name` moves by this fraction when it follows `after`. There is no verdict.
     DependsOnPredecessor { name: String, after: String, change: f64 },

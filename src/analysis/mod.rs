@@ -1,10 +1,72 @@
 //! Evidence in, a [`Report`] out: estimates, verdicts and caveats. Pure, and the same evidence
 //! always gives the same report.
+//!
+//! In order: `subject` sorts launches by condition, `correctness` decides which conditions are
+//! valid, `metrics` reads one value from each launch, `estimate` and `warnings` describe each row,
+//! `blocks` and `comparison` judge it against its baseline, `predecessor` withholds a verdict that
+//! the order spoiled, and `gate`, `sweep` and `matrix` look across rows. `judge` runs those steps.
 
+mod blocks;
+mod campaign;
 mod caveat;
+mod comparison;
+mod correctness;
+mod estimate;
+mod gate;
+mod history;
+mod judge;
+mod matrix;
+mod metrics;
+mod old_new;
+mod precision;
+mod predecessor;
 mod report;
+mod subject;
+mod sweep;
 mod tables;
+mod warnings;
 
 pub use caveat::*;
+pub use comparison::DRIFT_ALLOWANCE;
+pub use correctness::{digests, digests_agree};
+pub use history::history;
+pub use judge::analyze;
+pub use old_new::compare;
+pub use precision::widest_interval;
 pub use report::*;
 pub use tables::*;
+
+#[cfg(test)]
+pub(crate) mod fixture;
+#[cfg(test)]
+mod tests;
+
+/// The chance that an interval, or any of a table's intervals of change, misses.
+const ALPHA: f64 = 0.05;
+
+/// Evidence that cannot be judged.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("cannot judge {name:?}: its {metric} is {value:?} in one launch, which no measurement gives. Measure it again")]
+    Invalid { name: String, metric: String, value: f64 },
+    #[error("cannot judge the evidence: launch {launch} is of condition {condition}, which its plan does not have")]
+    UnknownCondition { launch: usize, condition: usize },
+    #[error("cannot show or gate the metric {name:?}: no launch has it. Choose from {}", known.join(", "))]
+    UnknownMetric { name: String, known: Vec<String> },
+    #[error("cannot match rows: {name:?} appears twice on one side. Give each benchmark its own name")]
+    Duplicate { name: String },
+}
+
+/// Items by key, with the keys in order of first appearance.
+fn gather<K: Ord + Clone, T>(items: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
+    let mut positions = std::collections::BTreeMap::new();
+    let mut gathered: Vec<(K, Vec<T>)> = Vec::new();
+    for (key, item) in items {
+        let position = *positions.entry(key.clone()).or_insert(gathered.len());
+        if position == gathered.len() {
+            gathered.push((key, Vec::new()));
+        }
+        gathered[position].1.push(item);
+    }
+    gathered
+}

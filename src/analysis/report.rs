@@ -120,7 +120,7 @@ pub struct Interruption {
 pub struct DisturbanceSummary {
     /// Time taken by the hypervisor, as a share of wall time.
     pub steal: Option<f64>,
-    /// Time spent waiting for a CPU, as a share of waiting and running together.
+    /// Time spent waiting for a CPU, as a share of wall time.
     pub waiting: Option<f64>,
     pub migrations: Option<u64>,
     pub throttles: Option<u64>,
@@ -294,7 +294,7 @@ pub struct Comparison {
     pub difference: f64,
     /// At 95%. `None` for unpaired data, and below 6 blocks.
     pub difference_interval: Option<Interval>,
-    /// Only a shown metric has any.
+    /// A metric that is not shown has only those that withhold its verdict.
     pub caveats: Vec<Caveat>,
 }
 

@@ -12,7 +12,7 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
     };
     match caveat {
         Caveat::TwoModes { low, high, high_share } => format!(
-            "Two modes: {} of launches are near {}, the rest near {}.",
+            "Two modes: {} of the times are near {}, the rest near {}.",
             percent(*high_share),
             value(high),
             value(low)
@@ -22,6 +22,12 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
             if *change > 0.0 { "rose" } else { "fell" },
             percent(change.abs())
         ),
+        Caveat::TrendWithinLaunches { change } if *change < 0.0 => {
+            format!("Samples fall by {} within a launch: the kernel's warm-up is unfinished.", percent(-change))
+        }
+        Caveat::TrendWithinLaunches { change } => {
+            format!("Samples rise by {} within a launch: state may be building up.", percent(*change))
+        }
         Caveat::SlowFirstLaunch { times } => format!(
             "The first launch took {times:.1} times the median. Warm caches with --warmup, or clear them \
              with --prepare."
@@ -45,7 +51,7 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
         Caveat::Unreplicated => "Unreplicated: one launch says nothing of how launches differ.".into(),
         Caveat::TooFew { needed, rounds } => {
             let (count, flag) = count(needed, rounds);
-            format!("An interval, and so a verdict, takes {count}: {flag}")
+            format!("An interval or a verdict takes {count}: {flag}")
         }
         Caveat::WouldSettle { needed, rounds } => {
             let (count, flag) = count(needed, rounds);

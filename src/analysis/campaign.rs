@@ -1,0 +1,88 @@
+//! Evidence in; how the campaign was run out.
+
+use super::subject::Subject;
+use super::{Campaign, DisturbanceSummary, Interruption, gather};
+use crate::record::{
+    Condition, ControlReport, ControlState, Disturbance, Ending, Evidence, Launch, Metric, Order, Phase, Restoration,
+};
+use itertools::Itertools;
+use std::path::Path;
+
+pub(super) fn campaign(evidence: &Evidence, subjects: &[Subject]) -> Campaign {
+    let Evidence { config, sessions, launches, .. } = evidence;
+    let measured = || subjects.iter().flat_map(|subject| &subject.measured).map(|(_, launch)| *launch);
+    let restorations = sessions.iter().filter_map(|session| session.restoration.clone());
+    Campaign {
+        config: config.clone(),
+        environment: evidence.environment.clone(),
+        started: sessions.first().map(|session| session.started.clone()).unwrap_or_default(),
+        machines: sessions.iter().map(|session| session.machine_fingerprint.clone()).unique().collect(),
+        controls: controls(evidence),
+        counting: sessions.iter().find_map(|session| session.counting.clone()),
+        executables: config.plan.conditions.iter().filter_map(executable).collect(),
+        launches: subjects.iter().map(|subject| subject.measured.len()).max().unwrap_or(0),
+        paired: subjects.iter().all(|subject| subject.paired),
+        lockstep: measured().any(|launch| launch.kernel.as_ref().is_some_and(|run| run.lockstep)),
+        validate_only: config.plan.checks.validate_only && launches.iter().all(|it| it.phase != Phase::Measured),
+        interruption: interruption(evidence),
+        redone_blocks: sessions.iter().map(|session| session.redone_blocks).sum(),
+        hook_failures: sessions.iter().flat_map(|session| session.hook_failures.clone()).collect(),
+        restoration: restorations.reduce(|all, next| Restoration {
+            restored: all.restored + next.restored,
+            left: [all.left, next.left].concat(),
+        }),
+        disturbance: disturbance(measured()),
+    }
+}
+
+fn controls(evidence: &Evidence) -> Vec<ControlReport> {
+    let reports = evidence.sessions.iter().flat_map(|session| &session.controls);
+    let weakest = |(_, reports): (_, Vec<&ControlReport>)| {
+        ControlReport::clone(reports.iter().find(|report| report.state != ControlState::Applied).unwrap_or(&reports[0]))
+    };
+    gather(reports.map(|report| (report.name, report))).into_iter().map(weakest).collect()
+}
+
+fn executable(condition: &Condition) -> Option<(String, String)> {
+    let path = condition.argv.first()?.to_string();
+    let typed = shell_words::split(&condition.command).ok()?.into_iter().next()?;
+    let looked_up = !condition.through_shell && !typed.contains('/') && path != typed;
+    (looked_up && Path::new(&path).is_absolute()).then_some((typed, path))
+}
+
+fn interruption(evidence: &Evidence) -> Option<Interruption> {
+    let plan = &evidence.config.plan;
+    let ending = evidence.sessions.last()?.ending;
+    if ending == Some(Ending::Complete) || evidence.config.imported_from.is_some() {
+        return None;
+    }
+    let planned = evidence.config.schedule.as_ref().map(|schedule| {
+        let (blocks, each) = match plan.order {
+            Order::Interleaved => (schedule.launches, 1),
+            Order::Grouped { rounds } => (rounds, schedule.launches),
+        };
+        let own = plan.shard.map_or(blocks, |it| (blocks + it.of).saturating_sub(it.index) / it.of.max(1));
+        own as usize * each as usize * plan.conditions.len()
+    });
+    let done = evidence.launches.iter().filter(|launch| launch.phase == Phase::Measured).count();
+    planned.is_none_or(|planned| done < planned).then_some(Interruption { ending, done, planned })
+}
+
+pub(super) fn disturbance<'a>(launches: impl Iterator<Item = &'a Launch>) -> Option<DisturbanceSummary> {
+    let with_wall = |launch: &'a Launch| Some((launch.disturbance.as_deref()?, launch.metrics.get(Metric::WallClock)?));
+    let seen: Vec<(&Disturbance, f64)> = launches.filter_map(with_wall).collect();
+    let share = |seconds: fn(&Disturbance) -> Option<f64>| {
+        let counted = seen.iter().filter_map(|(it, wall)| Some((seconds(it)?, *wall)));
+        let (lost, wall) = counted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;
+        (wall > 0.0).then(|| lost / wall)
+    };
+    let total = |count: fn(&Disturbance) -> Option<u64>| seen.iter().filter_map(|it| count(it.0)).reduce(u64::saturating_add);
+    (!seen.is_empty()).then(|| DisturbanceSummary {
+        steal: share(|it| it.steal_seconds),
+        waiting: share(|it| it.waiting_seconds),
+        migrations: total(|it| it.migrations),
+        throttles: total(|it| it.throttles),
+        swapped_pages: total(|it| it.swapped_pages),
+        frequency_hz: seen.iter().filter_map(|it| it.0.frequency_hz).minmax().into_option(),
+    })
+}

@@ -1,0 +1,220 @@
+//! Two rows' readings of one metric in; their ratio, its interval and the verdict out.
+
+use super::blocks::{self, level};
+use super::estimate::by_machine;
+use super::metrics::{Reading, Source};
+use super::subject::{Subject, workers};
+use super::{ALPHA, Caveat, Change, Comparison, Interval, Verdict};
+use crate::record::Better;
+use crate::stats::{self, Shift};
+use itertools::Itertools;
+use std::borrow::Cow;
+
+/// How far a machine's speed is taken to move between two stretches of measuring, as a fraction.
+/// An unpaired interval is widened by it on both sides.
+pub const DRIFT_ALLOWANCE: f64 = 0.05;
+
+/// One metric of every row, and how to judge it.
+pub(super) struct Column<'s, 'a> {
+    pub source: &'s Source,
+    pub subjects: &'s [Subject<'a>],
+    /// By row, in launch order.
+    pub readings: Vec<Vec<Reading<'a>>>,
+    pub margin: f64,
+}
+
+/// How two rows' launches stand to each other.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pairing {
+    /// They were launched together in each block.
+    Group,
+    /// They are of different groups, whose blocks alternated.
+    Alternating,
+    Unpaired,
+}
+
+/// A comparison before it is judged. The ratio is infinite where the baseline is zero.
+struct Measure {
+    ratio: Shift,
+    /// The drift allowance that the interval includes.
+    allowance: f64,
+    blocks: usize,
+    difference: f64,
+    difference_interval: Option<(f64, f64)>,
+}
+
+impl<'s, 'a> Column<'s, 'a> {
+    pub fn read(source: &'s Source, subjects: &'s [Subject<'a>], margin: f64) -> Result<Self, super::Error> {
+        let readings = subjects.iter().map(|subject| source.read(subject)).try_collect()?;
+        Ok(Self { source, subjects, readings, margin })
+    }
+
+    /// How two rows of one campaign were launched.
+    pub fn pairing(&self, rows: [usize; 2], one_group: bool) -> Pairing {
+        let [first, second] = rows.map(|row| &self.subjects[row]);
+        let launches = first.measured.iter().merge_by(&second.measured, |a, b| a.0 < b.0);
+        match first.paired {
+            true if one_group => Pairing::Group,
+            true if launches.tuple_windows().all(|((_, a), (_, b))| a.session != b.session || a.block <= b.block) => {
+                Pairing::Alternating
+            }
+            _ => Pairing::Unpaired,
+        }
+    }
+
+    /// `None` where the two rows have nothing to compare.
+    pub fn compare(&self, rows: [usize; 2], pairing: Pairing, alpha: f64) -> Option<Comparison> {
+        let paired = pairing != Pairing::Unpaired;
+        let measure = if paired { self.paired(rows, pairing, alpha) } else { self.unpaired(rows, alpha) }?;
+        let signed = rows.iter().flat_map(|&row| &self.readings[row]).any(|reading| reading.value < 0.0);
+        let stated = |ratio: f64| (ratio.is_finite() && !signed).then_some(ratio.max(0.0));
+        let mut comparison = Comparison {
+            baseline: rows[0],
+            candidate: rows[1],
+            metric: self.source.info.name.clone(),
+            ratio: stated(measure.ratio.estimate),
+            interval: measure.ratio.interval.and_then(|(low, high)| stated(low).zip(stated(high))).map(Interval::from),
+            level: 1.0 - alpha,
+            verdict: verdict(measure.ratio, self.margin, self.source.info.better),
+            paired,
+            blocks: measure.blocks,
+            difference: measure.difference,
+            difference_interval: measure.difference_interval.map(Interval::from),
+            caveats: Vec::new(),
+        };
+        let [old, new] = rows.map(|row| &self.subjects[row]);
+        if self.source.is_counter() && old.counted_by() != new.counted_by() {
+            (comparison.ratio, comparison.interval, comparison.verdict) = (None, None, Verdict::Inconclusive);
+            comparison.caveats.push(Caveat::UnlikeCounts);
+        } else if self.source.info.shown {
+            comparison.caveats = self.caveats(&comparison, &measure, alpha);
+        }
+        Some(comparison)
+    }
+
+    pub fn change(&self, rows: [usize; 2], pairing: Pairing, alpha: f64) -> Option<Change> {
+        let Comparison { ratio, interval, verdict, .. } = self.compare(rows, pairing, alpha)?;
+        Some(Change { ratio: ratio?, interval, verdict })
+    }
+
+    fn paired(&self, rows: [usize; 2], pairing: Pairing, alpha: f64) -> Option<Measure> {
+        let [baseline, candidate] = rows.map(|row| in_block_order(&self.readings[row]));
+        let blocks = blocks::complete(&baseline, &candidate);
+        let machine = |block: &blocks::Block| self.subjects[rows[0]].machine(block.baseline[0].launch);
+        let first = machine(blocks.first()?);
+        let ratio = if all_positive(&baseline) && all_positive(&candidate) {
+            let values = blocks.iter().map(|block| block.log_ratio(pairing == Pairing::Group));
+            stats::paired_shift(values, alpha).map(f64::exp)
+        } else {
+            relative(stats::paired_shift(blocks.iter().map(blocks::Block::difference), alpha), &baseline)
+        };
+        let on_first = blocks.iter().filter(|block| machine(block) == first);
+        let differences = stats::sorted(on_first.map(blocks::Block::difference));
+        Some(Measure {
+            ratio,
+            allowance: 0.0,
+            blocks: blocks.len(),
+            difference: stats::quantile(&differences, 0.5),
+            difference_interval: stats::median_interval(&differences, ALPHA),
+        })
+    }
+
+    fn unpaired(&self, rows: [usize; 2], alpha: f64) -> Option<Measure> {
+        let [old, new] = rows.map(|row| by_machine(&self.subjects[row], &self.readings[row]));
+        let shared = old.iter().cartesian_product(&new).find(|(old, new)| old.0 == new.0);
+        let ((_, baseline), (_, candidate)) = shared.or(old.first().zip(new.first()))?;
+        let shift = |scale: fn(f64) -> f64| {
+            let [old, new] = [baseline, candidate].map(|side| side.iter().map(|it| scale(it.value)).collect_vec());
+            stats::unpaired_shift(&old, &new, alpha)
+        };
+        let mut ratio = match all_positive(baseline) && all_positive(candidate) {
+            true => shift(f64::ln).map(f64::exp),
+            false => relative(shift(|value| value), baseline),
+        };
+        let allowance = if self.source.drifts() { DRIFT_ALLOWANCE } else { 0.0 };
+        let blocks = baseline.len().min(candidate.len());
+        // Many launches on one side cannot make up for too few on the other.
+        let enough = ratio.interval.filter(|_| blocks >= stats::least_pairs(ALPHA));
+        ratio.interval = enough.map(|(low, high)| (low.min(low / (1.0 + allowance)), high.max(high * (1.0 + allowance))));
+        let difference = level(candidate) - level(baseline);
+        Some(Measure { ratio, allowance, blocks, difference, difference_interval: None })
+    }
+
+    fn caveats(&self, comparison: &Comparison, measure: &Measure, alpha: f64) -> Vec<Caveat> {
+        let [old, new] = [comparison.baseline, comparison.candidate].map(|row| &self.subjects[row]);
+        let rounds = comparison.paired && new.in_rounds;
+        let mut caveats = Vec::new();
+        if measure.ratio.interval.is_none() {
+            let unpaired = || stats::least_unpaired(alpha).max(stats::least_pairs(ALPHA));
+            let needed = if comparison.paired { stats::least_pairs(alpha) } else { unpaired() };
+            caveats.push(Caveat::TooFew { needed, rounds });
+        } else if comparison.interval.is_none() {
+            caveats.push(Caveat::NoRatio);
+        } else if comparison.verdict == Verdict::Inconclusive {
+            caveats.extend(to_settle(measure, self.margin, rounds));
+        }
+        if measure.allowance > 0.0 {
+            caveats.push(Caveat::Unpaired { allowance: measure.allowance });
+        }
+        if let Some((baseline, candidate)) = workers(old.condition).zip(workers(new.condition))
+            && baseline != candidate
+        {
+            caveats.push(Caveat::UnequalWorkers { baseline, candidate });
+        }
+        caveats
+    }
+}
+
+/// Merged shards hold their blocks out of order.
+fn in_block_order<'r, 'a>(readings: &'r [Reading<'a>]) -> Cow<'r, [Reading<'a>]> {
+    let mut readings = Cow::from(readings);
+    if !readings.is_sorted_by_key(|reading| reading.launch.block) {
+        readings.to_mut().sort_by_key(|reading| reading.launch.block);
+    }
+    readings
+}
+
+fn all_positive(readings: &[Reading]) -> bool {
+    readings.iter().all(|reading| reading.value > 0.0 && reading.samples.iter().all(|sample| *sample > 0.0))
+}
+
+/// Zero has no logarithm, so such data is compared by difference, as a share of the baseline.
+fn relative(difference: Shift, baseline: &[Reading]) -> Shift {
+    let scale = level(baseline).abs();
+    difference.map(|difference| if difference == 0.0 { 1.0 } else { 1.0 + difference / scale })
+}
+
+fn verdict(ratio: Shift, margin: f64, better: Better) -> Verdict {
+    let Some((low, high)) = ratio.interval else { return Verdict::Inconclusive };
+    let (rise, fall) = match better {
+        Better::Lower => (Verdict::Slower, Verdict::Faster),
+        Better::Higher => (Verdict::Faster, Verdict::Slower),
+    };
+    if low > 1.0 && ratio.estimate > 1.0 + margin {
+        rise
+    } else if high < 1.0 && ratio.estimate < 1.0 - margin {
+        fall
+    } else if low >= 1.0 - margin && high <= 1.0 + margin {
+        Verdict::Equivalent
+    } else {
+        Verdict::Inconclusive
+    }
+}
+
+/// The count at which the interval would give a verdict, if the estimate stayed where it is and
+/// the width fell with the square root of the count. `None` where drift alone leaves no room.
+fn to_settle(measure: &Measure, margin: f64, rounds: bool) -> Option<Caveat> {
+    let (low, high) = measure.ratio.interval?;
+    let change = (measure.ratio.estimate - 1.0).abs();
+    let room = if change > margin { change } else { margin - change } - measure.allowance;
+    if room <= 0.0 && measure.allowance > 0.0 {
+        return None;
+    }
+    let factor = (((high - low) / 2.0 - measure.allowance) / room).powi(2).max(1.5);
+    if factor > 100.0 {
+        return Some(Caveat::AtMargin { margin });
+    }
+    let needed = (measure.blocks as f64 * factor).ceil() as usize;
+    let step = 10usize.pow(needed.ilog10().saturating_sub(1).max(1));
+    Some(Caveat::WouldSettle { needed: needed.next_multiple_of(step), rounds })
+}

@@ -1,0 +1,120 @@
+//! One campaign's evidence in, its [`Report`] out; and the steps that `compare` shares with that.
+
+use super::campaign::campaign;
+use super::comparison::{Column, Pairing};
+use super::estimate::{by_machine, estimate};
+use super::metrics::{Source, catalogue};
+use super::subject::Subject;
+use super::{ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, gate, matrix, predecessor, sweep, warnings};
+use crate::record::{Axis, Evidence, Order, Plan, Sort};
+
+/// Judges a campaign as its own plan says.
+pub fn analyze(evidence: &Evidence) -> Result<Report, Error> {
+    let plan = &evidence.config.plan;
+    let mut subjects = Subject::all(evidence)?;
+    let campaign = campaign(evidence, &subjects);
+    let pairing = if campaign.paired { Pairing::Group } else { Pairing::Unpaired };
+    let alternated = campaign.paired && plan.order == Order::Interleaved && !campaign.lockstep;
+    let (rows, groups) = outline(plan, &mut subjects);
+    let mut report =
+        Report { campaigns: vec![campaign], judging: plan.judging.clone(), rows, groups, ..Report::default() };
+    let sources = catalogue(&subjects, &plan.judging)?;
+    let columns = fill(&mut report, &subjects, &sources, pairing)?;
+    if let Some(time) = columns.iter().find(|column| column.source.is_time()) {
+        if alternated {
+            predecessor::withhold(&mut report, time, &evidence.launches);
+        }
+        report.matrix = matrix::of_time(&report, plan, time);
+        report.matrix.sweeps = sweep::sweeps(&report, plan, time);
+    }
+    report.matrix.best = matrix::best(&report, plan, &columns[0]);
+    Ok(conclude(report))
+}
+
+/// Rows without their figures, grouped as the plan says.
+pub(super) fn outline(plan: &Plan, subjects: &mut [Subject]) -> (Vec<Row>, Vec<RowGroup>) {
+    let mut rows = correctness::rows(plan, subjects);
+    let mut groups = Vec::new();
+    for group in plan.groups() {
+        let baseline = (group.members.len() > 1).then(|| group.members[0]);
+        for &member in &group.members {
+            let (row, condition) = (&mut rows[member], &plan.conditions[member]);
+            row.group = groups.len();
+            // A group's label already names the case.
+            let by_command = plan.axis == Axis::All && condition.case.is_some() && condition.parameters.is_empty();
+            if baseline.is_some() {
+                row.label = if by_command { &condition.template } else { plan.axis_value(condition) }.to_owned();
+            }
+        }
+        groups.push(RowGroup { label: group.label, baseline, rows: group.members });
+    }
+    (rows, groups)
+}
+
+/// Each baseline and candidate that are both valid and measured.
+pub(super) fn pairs(rows: &[Row], groups: &[RowGroup]) -> Vec<[usize; 2]> {
+    let valid = |&row: &usize| rows[row].status == Status::Ok && rows[row].processes > 0;
+    let pair = |(candidate, row): (usize, &Row)| Some([groups[row.group].baseline?, candidate]);
+    rows.iter().enumerate().filter_map(pair).filter(|pair| pair[0] != pair[1] && pair.iter().all(valid)).collect()
+}
+
+/// Adds every estimate and comparison. Returns the headline's readings, and those of time.
+pub(super) fn fill<'s, 'a>(
+    report: &mut Report,
+    subjects: &'s [Subject<'a>],
+    sources: &'s [Source],
+    pairing: Pairing,
+) -> Result<Vec<Column<'s, 'a>>, Error> {
+    let pairs = pairs(&report.rows, &report.groups);
+    let mut kept = Vec::new();
+    for (at, source) in sources.iter().enumerate() {
+        let column = Column::read(source, subjects, report.judging.margin)?;
+        for (index, row) in report.rows.iter_mut().enumerate() {
+            describe(row, &column, index);
+        }
+        let decisive = at == 0 || report.judging.fail_above.contains_key(&source.info.name);
+        let family = pairs.iter().filter(|pair| pair.iter().all(|&row| !column.readings[row].is_empty())).count();
+        let alpha = if decisive { ALPHA / family.max(1) as f64 } else { ALPHA };
+        report.comparisons.extend(pairs.iter().filter_map(|&pair| column.compare(pair, pairing, alpha)));
+        report.metrics.push(source.info.clone());
+        if at == 0 || source.is_time() {
+            kept.push(column);
+        }
+    }
+    report.comparisons.sort_by_key(|comparison| comparison.candidate);
+    Ok(kept)
+}
+
+fn describe(row: &mut Row, column: &Column, index: usize) {
+    let (source, subject) = (column.source, &column.subjects[index]);
+    let machines = by_machine(subject, &column.readings[index]);
+    for (at, (machine, readings)) in machines.iter().enumerate() {
+        let mut estimate = estimate(&source.info.name, readings);
+        if source.info.shown {
+            estimate.caveats = warnings::caveats(subject, source, readings, &estimate);
+        }
+        if machines.len() > 1 {
+            match row.machines.iter_mut().find(|(known, _)| known == machine) {
+                Some((_, estimates)) => estimates.push(estimate.clone()),
+                None => row.machines.push((machine.to_string(), vec![estimate.clone()])),
+            }
+            estimate.caveats.extend(source.info.shown.then_some(Caveat::OneMachine { machines: machines.len() }));
+        }
+        if at == 0 {
+            row.estimates.push(estimate);
+        }
+    }
+}
+
+/// The steps that need every verdict to be final.
+pub(super) fn conclude(mut report: Report) -> Report {
+    if report.judging.sort == Sort::Time {
+        let time = |row: &usize| report.rows[*row].time().map_or(f64::INFINITY, |time| time.median);
+        for group in &mut report.groups {
+            group.rows.sort_by(|a, b| time(a).total_cmp(&time(b)));
+        }
+    }
+    report.matrix.geometric_means = matrix::geometric_means(&report);
+    report.gate = gate::gate(&report);
+    report
+}

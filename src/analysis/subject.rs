@@ -1,0 +1,78 @@
+//! A campaign's launches in; each condition's own launches out.
+
+use super::Error;
+use crate::record::{Condition, Evidence, KernelRun, Launch, Order, Outcome, Phase, Plan, Schedule, Session};
+
+/// A condition, with what is needed to judge it.
+pub(super) struct Subject<'a> {
+    pub condition: &'a Condition,
+    /// Of every phase and outcome.
+    pub launches: Vec<&'a Launch>,
+    /// The measured launches that succeeded, each with its position in the campaign.
+    pub measured: Vec<(usize, &'a Launch)>,
+    /// Whether its blocks pair it with the others of its group.
+    pub paired: bool,
+    /// Whether a block is a round of several launches.
+    pub in_rounds: bool,
+    pub sessions: &'a [Session],
+    pub schedule: Option<&'a Schedule>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn all(evidence: &'a Evidence) -> Result<Vec<Self>, Error> {
+        let mut subjects = Self::of_plan(&evidence.config.plan, &evidence.launches)?;
+        for subject in &mut subjects {
+            subject.paired &= evidence.config.imported_from.is_none();
+            subject.sessions = &evidence.sessions;
+            subject.schedule = evidence.config.schedule.as_ref();
+        }
+        Ok(subjects)
+    }
+
+    /// For a campaign that is still running, on one machine.
+    pub fn of_plan(plan: &'a Plan, launches: &'a [Launch]) -> Result<Vec<Self>, Error> {
+        let new = |condition| Self {
+            condition,
+            launches: Vec::new(),
+            measured: Vec::new(),
+            paired: !matches!(plan.order, Order::Grouped { rounds: ..=1 }),
+            in_rounds: matches!(plan.order, Order::Grouped { rounds: 2.. }),
+            sessions: &[],
+            schedule: None,
+        };
+        let mut subjects: Vec<Self> = plan.conditions.iter().map(new).collect();
+        for (position, launch) in launches.iter().enumerate() {
+            let Some(subject) = subjects.get_mut(launch.condition) else {
+                return Err(Error::UnknownCondition { launch: position + 1, condition: launch.condition });
+            };
+            subject.launches.push(launch);
+            if launch.phase == Phase::Measured && launch.outcome == Outcome::Ok {
+                subject.measured.push((position, launch));
+            }
+        }
+        Ok(subjects)
+    }
+
+    /// The fingerprint of the machine that ran `launch`. Empty where it is not known.
+    pub fn machine(&self, launch: &Launch) -> &'a str {
+        self.sessions.get(launch.session).map_or("", |session| &session.machine_fingerprint)
+    }
+
+    /// The machine and method of its first measured launch. Counts compare only where these agree.
+    pub fn counted_by(&self) -> Option<(&'a str, Option<&'a str>)> {
+        let (_, launch) = self.measured.first()?;
+        let method = self.sessions.get(launch.session).and_then(|session| session.counting.as_deref());
+        Some((self.machine(launch), method))
+    }
+
+    /// What it sent in the launches that succeeded, in any phase.
+    pub fn kernel_runs(&self) -> impl Iterator<Item = &'a KernelRun> {
+        let succeeded = self.launches.iter().filter(|launch| launch.outcome == Outcome::Ok);
+        succeeded.filter_map(|launch| launch.kernel.as_deref())
+    }
+}
+
+/// How many workers a condition was given, where it says.
+pub(super) fn workers(condition: &Condition) -> Option<usize> {
+    condition.workers.or_else(|| condition.parameter("workers")?.parse().ok()).filter(|&workers| workers > 0)
+}

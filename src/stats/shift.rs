@@ -1,0 +1,40 @@
+//! Differences or two samples in; the Hodges-Lehmann estimate of their shift and its interval out.
+//!
+//! The intervals are closed, which keeps their level under ties. Equal values give a point.
+
+use super::ranks::{rank_sum_rank, signed_rank};
+use super::{sorted, sums::Sums};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shift {
+    pub estimate: f64,
+    pub interval: Option<(f64, f64)>,
+}
+
+impl Shift {
+    /// `rising` must never fall.
+    pub fn map(self, rising: impl Fn(f64) -> f64) -> Self {
+        let interval = self.interval.map(|(low, high)| (rising(low), rising(high)));
+        Self { estimate: rising(self.estimate), interval }
+    }
+}
+
+/// The median of the averages of all pairs of differences, with the signed-rank interval.
+pub fn paired_shift(differences: impl IntoIterator<Item = f64>, alpha: f64) -> Shift {
+    let values = sorted(differences);
+    centre(Sums::within(&values), signed_rank(values.len(), alpha)).map(|sum| sum / 2.0)
+}
+
+/// The median of all differences of `candidate` less `baseline`, with the rank-sum interval.
+pub fn unpaired_shift(baseline: &[f64], candidate: &[f64], alpha: f64) -> Shift {
+    let (rows, columns) = (sorted(candidate.iter().copied()), sorted(baseline.iter().map(|value| -value)));
+    centre(Sums::between(&rows, &columns), rank_sum_rank(rows.len(), columns.len(), alpha))
+}
+
+fn centre(mut sums: Sums, left_out: Option<usize>) -> Shift {
+    let last = sums.count() - 1;
+    Shift {
+        estimate: sums.select(last / 2).midpoint(sums.select(last.div_ceil(2))),
+        interval: left_out.map(|rank| (sums.select(rank), sums.select(last - rank))),
+    }
+}

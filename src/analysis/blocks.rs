@@ -11,7 +11,10 @@ pub(super) struct Block<'r, 'a> {
 }
 
 /// The blocks that both sides have. Each side is in order of its block numbers.
-pub(super) fn complete<'r, 'a>(baseline: &'r [Reading<'a>], candidate: &'r [Reading<'a>]) -> Vec<Block<'r, 'a>> {
+pub(super) fn complete<'r, 'a>(
+    baseline: &'r [Reading<'a>],
+    candidate: &'r [Reading<'a>],
+) -> Vec<Block<'r, 'a>> {
     let blocks = |side: &'r [Reading<'a>]| side.chunk_by(|a, b| a.launch.block == b.launch.block);
     blocks(baseline)
         .merge_join_by(blocks(candidate), |a, b| a[0].launch.block.cmp(&b[0].launch.block))
@@ -25,7 +28,9 @@ impl Block<'_, '_> {
     pub fn log_ratio(&self, one_group: bool) -> f64 {
         match (self.baseline, self.candidate) {
             ([baseline], [candidate]) if one_group && took_turns(baseline) && took_turns(candidate) => {
-                stats::median(baseline.samples.iter().zip(candidate.samples).map(|(old, new)| (new / old).ln()))
+                stats::median(
+                    baseline.samples.iter().zip(candidate.samples).map(|(old, new)| (new / old).ln()),
+                )
             }
             (baseline, candidate) => (level(candidate) / level(baseline)).ln(),
         }

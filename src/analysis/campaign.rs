@@ -3,7 +3,8 @@
 use super::subject::Subject;
 use super::{Campaign, DisturbanceSummary, Interruption, gather};
 use crate::record::{
-    Condition, ControlReport, ControlState, Disturbance, Ending, Evidence, Launch, Metric, Order, Phase, Restoration,
+    Condition, ControlReport, ControlState, Disturbance, Ending, Evidence, Launch, Metric, Order, Phase,
+    Restoration,
 };
 use itertools::Itertools;
 use std::path::Path;
@@ -23,7 +24,8 @@ pub(super) fn campaign(evidence: &Evidence, subjects: &[Subject]) -> Campaign {
         launches: subjects.iter().map(|subject| subject.measured.len()).max().unwrap_or(0),
         paired: subjects.iter().all(|subject| subject.paired),
         lockstep: measured().any(|launch| launch.kernel.as_ref().is_some_and(|run| run.lockstep)),
-        validate_only: config.plan.checks.validate_only && launches.iter().all(|it| it.phase != Phase::Measured),
+        validate_only: config.plan.checks.validate_only
+            && launches.iter().all(|it| it.phase != Phase::Measured),
         interruption: interruption(evidence),
         redone_blocks: sessions.iter().map(|session| session.redone_blocks).sum(),
         hook_failures: sessions.iter().flat_map(|session| session.hook_failures.clone()).collect(),
@@ -38,13 +40,15 @@ pub(super) fn campaign(evidence: &Evidence, subjects: &[Subject]) -> Campaign {
 fn controls(evidence: &Evidence) -> Vec<ControlReport> {
     let reports = evidence.sessions.iter().flat_map(|session| &session.controls);
     let weakest = |(_, reports): (_, Vec<&ControlReport>)| {
-        ControlReport::clone(reports.iter().find(|report| report.state != ControlState::Applied).unwrap_or(&reports[0]))
+        ControlReport::clone(
+            reports.iter().find(|report| report.state != ControlState::Applied).unwrap_or(&reports[0]),
+        )
     };
     gather(reports.map(|report| (report.name, report))).into_iter().map(weakest).collect()
 }
 
 fn executable(condition: &Condition) -> Option<(String, String)> {
-    let path = condition.argv.first()?.to_string();
+    let path = condition.executable.as_ref().map(|it| &it.path).or(condition.argv.first())?.to_string();
     let typed = shell_words::split(&condition.command).ok()?.into_iter().next()?;
     let looked_up = !condition.through_shell && !typed.contains('/') && path != typed;
     (looked_up && Path::new(&path).is_absolute()).then_some((typed, path))
@@ -69,14 +73,17 @@ fn interruption(evidence: &Evidence) -> Option<Interruption> {
 }
 
 pub(super) fn disturbance<'a>(launches: impl Iterator<Item = &'a Launch>) -> Option<DisturbanceSummary> {
-    let with_wall = |launch: &'a Launch| Some((launch.disturbance.as_deref()?, launch.metrics.get(Metric::WallClock)?));
+    let with_wall =
+        |launch: &'a Launch| Some((launch.disturbance.as_deref()?, launch.metrics.get(Metric::WallClock)?));
     let seen: Vec<(&Disturbance, f64)> = launches.filter_map(with_wall).collect();
     let share = |seconds: fn(&Disturbance) -> Option<f64>| {
         let counted = seen.iter().filter_map(|(it, wall)| Some((seconds(it)?, *wall)));
         let (lost, wall) = counted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;
         (wall > 0.0).then(|| lost / wall)
     };
-    let total = |count: fn(&Disturbance) -> Option<u64>| seen.iter().filter_map(|it| count(it.0)).reduce(u64::saturating_add);
+    let total = |count: fn(&Disturbance) -> Option<u64>| {
+        seen.iter().filter_map(|it| count(it.0)).reduce(u64::saturating_add)
+    };
     (!seen.is_empty()).then(|| DisturbanceSummary {
         steal: share(|it| it.steal_seconds),
         waiting: share(|it| it.waiting_seconds),

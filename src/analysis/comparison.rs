@@ -55,7 +55,10 @@ impl<'s, 'a> Column<'s, 'a> {
         let launches = first.measured.iter().merge_by(&second.measured, |a, b| a.0 < b.0);
         match first.paired {
             true if one_group => Pairing::Group,
-            true if launches.tuple_windows().all(|((_, a), (_, b))| a.session != b.session || a.block <= b.block) => {
+            true if launches
+                .tuple_windows()
+                .all(|((_, a), (_, b))| a.session != b.session || a.block <= b.block) =>
+            {
                 Pairing::Alternating
             }
             _ => Pairing::Unpaired,
@@ -73,7 +76,11 @@ impl<'s, 'a> Column<'s, 'a> {
             candidate: rows[1],
             metric: self.source.info.name.clone(),
             ratio: stated(measure.ratio.estimate),
-            interval: measure.ratio.interval.and_then(|(low, high)| stated(low).zip(stated(high))).map(Interval::from),
+            interval: measure
+                .ratio
+                .interval
+                .and_then(|(low, high)| stated(low).zip(stated(high)))
+                .map(Interval::from),
             level: 1.0 - alpha,
             verdict: verdict(measure.ratio, self.margin, self.source.info.better),
             paired,
@@ -124,7 +131,8 @@ impl<'s, 'a> Column<'s, 'a> {
         let shared = old.iter().cartesian_product(&new).find(|(old, new)| old.0 == new.0);
         let ((_, baseline), (_, candidate)) = shared.or(old.first().zip(new.first()))?;
         let shift = |scale: fn(f64) -> f64| {
-            let [old, new] = [baseline, candidate].map(|side| side.iter().map(|it| scale(it.value)).collect_vec());
+            let [old, new] =
+                [baseline, candidate].map(|side| side.iter().map(|it| scale(it.value)).collect_vec());
             stats::unpaired_shift(&old, &new, alpha)
         };
         let mut ratio = match all_positive(baseline) && all_positive(candidate) {
@@ -135,7 +143,8 @@ impl<'s, 'a> Column<'s, 'a> {
         let blocks = baseline.len().min(candidate.len());
         // Many launches on one side cannot make up for too few on the other.
         let enough = ratio.interval.filter(|_| blocks >= stats::least_pairs(ALPHA));
-        ratio.interval = enough.map(|(low, high)| (low.min(low / (1.0 + allowance)), high.max(high * (1.0 + allowance))));
+        ratio.interval =
+            enough.map(|(low, high)| (low.min(low / (1.0 + allowance)), high.max(high * (1.0 + allowance))));
         let difference = level(candidate) - level(baseline);
         Some(Measure { ratio, allowance, blocks, difference, difference_interval: None })
     }

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 /// Whether no digest so far contradicts another, or an expected one.
 pub fn digests_agree(plan: &Plan, launches: &[Launch]) -> bool {
-    Subject::of_plan(plan, launches).is_ok_and(|subjects| mismatches(plan, &subjects).iter().all(Option::is_none))
+    Subject::of_plan(plan, launches)
+        .is_ok_and(|subjects| mismatches(plan, &subjects).iter().all(Option::is_none))
 }
 
 /// The digest of each dataset, from the conditions that passed every check.
@@ -61,7 +62,11 @@ pub(super) fn reject(row: &mut Row, subject: &mut Subject, reason: String) {
 }
 
 fn given<'a>(subject: &Subject<'a>) -> impl Iterator<Item = &'a str> {
-    subject.launches.iter().filter(|launch| launch.outcome == Outcome::Ok).filter_map(|launch| launch.digest())
+    subject
+        .launches
+        .iter()
+        .filter(|launch| launch.outcome == Outcome::Ok)
+        .filter_map(|launch| launch.digest())
 }
 
 /// For each condition, why its result is wrong.
@@ -76,7 +81,10 @@ fn mismatches(plan: &Plan, subjects: &[Subject]) -> Vec<Option<String>> {
         let by_work = matches!(plan.axis, Axis::All | Axis::Command)
             && members.iter().map(|&(at, _)| work(at).map(|work| &work.unit)).all_equal();
         let problem = |at: usize| {
-            (plan.dataset(subjects[at].condition), work(at).filter(|_| by_work).map(|work| work.amount.to_bits()))
+            (
+                plan.dataset(subjects[at].condition),
+                work(at).filter(|_| by_work).map(|work| work.amount.to_bits()),
+            )
         };
         for (_, peers) in gather(members.iter().map(|&(at, digest)| (problem(at), (digest, at)))) {
             for (at, reason) in dissenters(subjects, peers) {
@@ -124,7 +132,9 @@ fn dissenters(subjects: &[Subject], peers: Vec<(&str, usize)>) -> Vec<(usize, St
         let others = camps.iter().rev().filter(|(other, _)| other != digest);
         if let Some((other, rivals)) = others.max_by_key(|(_, rivals)| (trusted(rivals), rivals.len())) {
             let name = &subjects[rivals[0]].condition.name;
-            wrong.extend(camp.iter().map(|&at| (at, format!("gave digest {digest}, but '{name}' gave {other}"))));
+            wrong.extend(
+                camp.iter().map(|&at| (at, format!("gave digest {digest}, but '{name}' gave {other}"))),
+            );
         }
     }
     wrong

@@ -5,7 +5,8 @@ use super::{Caveat, Comparison, Finding, Gate, GateOutcome, MetricInfo, Report, 
 use crate::record::Better;
 
 pub(super) fn gate(report: &Report) -> Option<Gate> {
-    if report.judging.fail_above.is_empty() || report.campaigns.iter().all(|campaign| campaign.validate_only) {
+    if report.judging.fail_above.is_empty() || report.campaigns.iter().all(|campaign| campaign.validate_only)
+    {
         return None;
     }
     let mut findings = Vec::new();
@@ -28,13 +29,17 @@ pub(super) fn gate(report: &Report) -> Option<Gate> {
             continue;
         }
         for (candidate, row) in report.rows.iter().enumerate() {
-            let Some(baseline) = report.groups[row.group].baseline.filter(|&at| at != candidate) else { continue };
+            let Some(baseline) = report.groups[row.group].baseline.filter(|&at| at != candidate) else {
+                continue;
+            };
             let pair = [baseline, candidate];
             let fit = pair.iter().all(|&row| unfit(report, row).is_none());
             let has_metric = pair.iter().any(|&row| report.rows[row].estimate(&metric.name).is_some());
             let found = match report.comparison(candidate, &metric.name) {
                 Some(comparison) => judge(comparison, metric, threshold, report.judging.fail_inconclusive),
-                None if fit && has_metric => Some((CannotJudge, format!("has no {} to compare", metric.label))),
+                None if fit && has_metric => {
+                    Some((CannotJudge, format!("has no {} to compare", metric.label)))
+                }
                 None => None,
             };
             if let Some((outcome, clause)) = found {
@@ -58,13 +63,24 @@ fn unfit(report: &Report, at: usize) -> Option<String> {
     }
 }
 
-fn judge(comparison: &Comparison, metric: &MetricInfo, threshold: f64, strict: bool) -> Option<(GateOutcome, String)> {
+fn judge(
+    comparison: &Comparison,
+    metric: &MetricInfo,
+    threshold: f64,
+    strict: bool,
+) -> Option<(GateOutcome, String)> {
     let label = &metric.label;
     let obstacle = comparison.caveats.iter().find_map(|caveat| match caveat {
-        Caveat::TooFew { needed, rounds: false } => Some(format!("needs {needed} launches for a verdict on {label}")),
-        Caveat::TooFew { needed, rounds: true } => Some(format!("needs {needed} rounds for a verdict on {label}")),
+        Caveat::TooFew { needed, rounds: false } => {
+            Some(format!("needs {needed} launches for a verdict on {label}"))
+        }
+        Caveat::TooFew { needed, rounds: true } => {
+            Some(format!("needs {needed} rounds for a verdict on {label}"))
+        }
         Caveat::DependsOnPredecessor { .. } => Some("shares state with another command".into()),
-        Caveat::UnlikeCounts => Some(format!("had its {label} counted on another machine or by another method")),
+        Caveat::UnlikeCounts => {
+            Some(format!("had its {label} counted on another machine or by another method"))
+        }
         _ => None,
     });
     if let Some(clause) = obstacle {
@@ -75,14 +91,22 @@ fn judge(comparison: &Comparison, metric: &MetricInfo, threshold: f64, strict: b
         (Some(interval), Better::Lower, _) => (interval.low - 1.0, interval.high - 1.0),
         (Some(interval), Better::Higher, _) => (1.0 - interval.high, 1.0 - interval.low),
         (None, _, Verdict::Slower) => return Some((Regression, format!("is worse in {label}"))),
-        (None, _, Verdict::Inconclusive) if strict => return Some((CannotJudge, format!("may be worse in {label}"))),
+        (None, _, Verdict::Inconclusive) if strict => {
+            return Some((CannotJudge, format!("may be worse in {label}")));
+        }
         (None, ..) => return None,
     };
     let limit = (threshold * 100.0) as f32;
     if least > threshold {
-        Some((Regression, format!("is at least {:.2}% worse in {label}, past the limit of {limit}%", least * 100.0)))
+        Some((
+            Regression,
+            format!("is at least {:.2}% worse in {label}, past the limit of {limit}%", least * 100.0),
+        ))
     } else if strict && most > threshold {
-        Some((CannotJudge, format!("may be {:.2}% worse in {label}, past the limit of {limit}%", most * 100.0)))
+        Some((
+            CannotJudge,
+            format!("may be {:.2}% worse in {label}, past the limit of {limit}%", most * 100.0),
+        ))
     } else {
         None
     }

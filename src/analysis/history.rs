@@ -14,7 +14,9 @@ use std::time::{Duration, SystemTime};
 pub fn history(campaigns: &[(String, Evidence)], judging: &Judging) -> Result<History, Error> {
     let mut dated: Vec<_> = campaigns.iter().map(|(source, it)| (revision(source, it), it)).collect();
     if dated.iter().all(|(revision, _)| instant(&revision.date).is_some()) {
-        dated.sort_by_key(|(revision, it)| (instant(&revision.date), it.sessions.first().and_then(|it| instant(&it.started))));
+        dated.sort_by_key(|(revision, it)| {
+            (instant(&revision.date), it.sessions.first().and_then(|it| instant(&it.started)))
+        });
     }
     let (mut subjects, mut revision_of) = (Vec::new(), Vec::new());
     for (revision, (_, evidence)) in dated.iter().enumerate() {
@@ -50,7 +52,12 @@ fn steps(column: &Column, rows: &[usize], revision_of: &[usize]) -> Vec<Step> {
         let estimate = estimate("", readings);
         let before = previous.replace((row, machine)).filter(|(_, before)| before == machine);
         let change = before.and_then(|(before, _)| column.change([before, row], Pairing::Unpaired, ALPHA));
-        steps.push(Step { revision: revision_of[row], median: estimate.median, interval: estimate.interval, change });
+        steps.push(Step {
+            revision: revision_of[row],
+            median: estimate.median,
+            interval: estimate.interval,
+            change,
+        });
     }
     steps
 }
@@ -59,7 +66,8 @@ fn revision(source: &str, evidence: &Evidence) -> Revision {
     let git = evidence.environment.as_ref().and_then(|environment| environment.git.as_ref());
     let session = evidence.sessions.first().cloned().unwrap_or_default();
     Revision {
-        label: git.map_or(source.into(), |git| format!("{:.8}{}", git.commit, if git.dirty { "+" } else { "" })),
+        label: git
+            .map_or(source.into(), |git| format!("{:.8}{}", git.commit, if git.dirty { "+" } else { "" })),
         source: source.into(),
         commit: git.map(|git| git.commit.clone()),
         date: git.map_or(session.started, |git| git.date.clone()),
@@ -74,6 +82,8 @@ fn instant(date: &str) -> Option<SystemTime> {
     };
     let local = humantime::parse_rfc3339_weak(&date[..at]).ok()?;
     let (hours, minutes) = date[at + 1..].split_once(':')?;
-    let offset = Duration::from_mins(u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?));
+    let offset = Duration::from_mins(
+        u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?),
+    );
     if date[at..].starts_with('+') { local.checked_sub(offset) } else { local.checked_add(offset) }
 }

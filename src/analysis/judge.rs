@@ -5,7 +5,10 @@ use super::comparison::{Column, Pairing};
 use super::estimate::{by_machine, estimate};
 use super::metrics::{Source, catalogue};
 use super::subject::Subject;
-use super::{ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, gate, matrix, predecessor, sweep, warnings};
+use super::{
+    ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, gate, matrix, predecessor, sweep,
+    warnings,
+};
 use crate::record::{Axis, Evidence, Order, Plan, Sort};
 
 /// Judges a campaign as its own plan says.
@@ -16,8 +19,13 @@ pub fn analyze(evidence: &Evidence) -> Result<Report, Error> {
     let pairing = if campaign.paired { Pairing::Group } else { Pairing::Unpaired };
     let alternated = campaign.paired && plan.order == Order::Interleaved && !campaign.lockstep;
     let (rows, groups) = outline(plan, &mut subjects);
-    let mut report =
-        Report { campaigns: vec![campaign], judging: plan.judging.clone(), rows, groups, ..Report::default() };
+    let mut report = Report {
+        campaigns: vec![campaign],
+        judging: plan.judging.clone(),
+        rows,
+        groups,
+        ..Report::default()
+    };
     let sources = catalogue(&subjects, &plan.judging)?;
     let columns = fill(&mut report, &subjects, &sources, pairing)?;
     if let Some(time) = columns.iter().find(|column| column.source.is_time()) {
@@ -41,9 +49,11 @@ pub(super) fn outline(plan: &Plan, subjects: &mut [Subject]) -> (Vec<Row>, Vec<R
             let (row, condition) = (&mut rows[member], &plan.conditions[member]);
             row.group = groups.len();
             // A group's label already names the case.
-            let by_command = plan.axis == Axis::All && condition.case.is_some() && condition.parameters.is_empty();
+            let by_command =
+                plan.axis == Axis::All && condition.case.is_some() && condition.parameters.is_empty();
             if baseline.is_some() {
-                row.label = if by_command { &condition.template } else { plan.axis_value(condition) }.to_owned();
+                row.label =
+                    if by_command { &condition.template } else { plan.axis_value(condition) }.to_owned();
             }
         }
         groups.push(RowGroup { label: group.label, baseline, rows: group.members });
@@ -55,7 +65,11 @@ pub(super) fn outline(plan: &Plan, subjects: &mut [Subject]) -> (Vec<Row>, Vec<R
 pub(super) fn pairs(rows: &[Row], groups: &[RowGroup]) -> Vec<[usize; 2]> {
     let valid = |&row: &usize| rows[row].status == Status::Ok && rows[row].processes > 0;
     let pair = |(candidate, row): (usize, &Row)| Some([groups[row.group].baseline?, candidate]);
-    rows.iter().enumerate().filter_map(pair).filter(|pair| pair[0] != pair[1] && pair.iter().all(valid)).collect()
+    rows.iter()
+        .enumerate()
+        .filter_map(pair)
+        .filter(|pair| pair[0] != pair[1] && pair.iter().all(valid))
+        .collect()
 }
 
 /// Adds every estimate and comparison. Returns the headline's readings, and those of time.
@@ -73,7 +87,8 @@ pub(super) fn fill<'s, 'a>(
             describe(row, &column, index);
         }
         let decisive = at == 0 || report.judging.fail_above.contains_key(&source.info.name);
-        let family = pairs.iter().filter(|pair| pair.iter().all(|&row| !column.readings[row].is_empty())).count();
+        let family =
+            pairs.iter().filter(|pair| pair.iter().all(|&row| !column.readings[row].is_empty())).count();
         let alpha = if decisive { ALPHA / family.max(1) as f64 } else { ALPHA };
         report.comparisons.extend(pairs.iter().filter_map(|&pair| column.compare(pair, pairing, alpha)));
         report.metrics.push(source.info.clone());
@@ -98,7 +113,9 @@ fn describe(row: &mut Row, column: &Column, index: usize) {
                 Some((_, estimates)) => estimates.push(estimate.clone()),
                 None => row.machines.push((machine.to_string(), vec![estimate.clone()])),
             }
-            estimate.caveats.extend(source.info.shown.then_some(Caveat::OneMachine { machines: machines.len() }));
+            estimate
+                .caveats
+                .extend(source.info.shown.then_some(Caveat::OneMachine { machines: machines.len() }));
         }
         if at == 0 {
             row.estimates.push(estimate);

@@ -3,8 +3,8 @@
 use super::comparison::{Column, Pairing};
 use super::subject::workers;
 use super::{
-    ALPHA, Best, Contrast, Estimate, GeometricMean, Matrix, Report, Row, Scaling, ScalingPoint, Status, Throughput,
-    VarianceSplit, Verdict, gather,
+    ALPHA, Best, Contrast, Estimate, GeometricMean, Matrix, Report, Row, Scaling, ScalingPoint, Status,
+    Throughput, VarianceSplit, Verdict, gather,
 };
 use crate::record::{Axis, Better, Condition, Placement, Plan};
 use itertools::Itertools;
@@ -40,7 +40,8 @@ pub(super) fn describe_without(plan: &Plan, condition: &Condition, omitted: &[&s
 
 /// What a condition solves, and the resources that it does so with.
 fn dataset_and_resources(plan: &Plan, condition: &Condition) -> String {
-    let resources = ["workers", "placement"].map(|name| Some(format!("{name}={}", condition.parameter(name)?)));
+    let resources =
+        ["workers", "placement"].map(|name| Some(format!("{name}={}", condition.parameter(name)?)));
     let dataset = Some(plan.dataset(condition)).filter(|dataset| !dataset.is_empty());
     dataset.into_iter().chain(resources.into_iter().flatten()).join(" ")
 }
@@ -48,7 +49,13 @@ fn dataset_and_resources(plan: &Plan, condition: &Condition) -> String {
 fn contrast(report: &Report, column: &Column, label: &str, rows: [usize; 2]) -> Option<Contrast> {
     let pairing = column.pairing(rows, report.rows[rows[0]].group == report.rows[rows[1]].group);
     let change = column.change(rows, pairing, ALPHA)?;
-    Some(Contrast { label: label.into(), baseline: rows[0], candidate: rows[1], paired: pairing != Pairing::Unpaired, change })
+    Some(Contrast {
+        label: label.into(),
+        baseline: rows[0],
+        candidate: rows[1],
+        paired: pairing != Pairing::Unpaired,
+        change,
+    })
 }
 
 pub(super) fn best(report: &Report, plan: &Plan, headline: &Column) -> Vec<Best> {
@@ -61,14 +68,23 @@ pub(super) fn best(report: &Report, plan: &Plan, headline: &Column) -> Vec<Best>
     };
     let pick = |(dataset, rows): (String, Vec<usize>)| {
         let valid = rows.into_iter().filter_map(cost);
-        let mut ranked = valid.sorted_by(|a, b| a.1.total_cmp(&b.1).then(name(a.0).cmp(name(b.0)))).map(|it| it.0);
+        let mut ranked =
+            valid.sorted_by(|a, b| a.1.total_cmp(&b.1).then(name(a.0).cmp(name(b.0)))).map(|it| it.0);
         let row = ranked.next();
-        let withheld = |at: usize| report.comparison(at, &metric.name).is_some_and(|it| it.caveats.iter().any(|it| it.is_grave()));
-        let beaten = |best: usize, other: usize| {
-            !withheld(best) && !withheld(other)
-                && contrast(report, headline, "", [best, other]).is_some_and(|it| it.change.verdict == Verdict::Slower)
+        let withheld = |at: usize| {
+            report.comparison(at, &metric.name).is_some_and(|it| it.caveats.iter().any(|it| it.is_grave()))
         };
-        Best { dataset, row, tied: ranked.filter(|&other| row.is_some_and(|best| !beaten(best, other))).collect() }
+        let beaten = |best: usize, other: usize| {
+            !withheld(best)
+                && !withheld(other)
+                && contrast(report, headline, "", [best, other])
+                    .is_some_and(|it| it.change.verdict == Verdict::Slower)
+        };
+        Best {
+            dataset,
+            row,
+            tied: ranked.filter(|&other| row.is_some_and(|best| !beaten(best, other))).collect(),
+        }
     };
     let contests = report.groups.iter().flat_map(|group| {
         gather(group.rows.iter().map(|&at| (dataset_and_resources(plan, &plan.conditions[at]), at)))
@@ -87,7 +103,8 @@ fn scaling(report: &Report, plan: &Plan, time: &Column) -> Vec<Scaling> {
         let point = |(workers, row, seconds): (usize, usize, f64)| {
             let (speedup, interval) = match row == reference {
                 true => (1.0, None),
-                false => contrast(report, time, "", [row, reference]).map(|it| (it.change.ratio, it.change.interval))?,
+                false => contrast(report, time, "", [row, reference])
+                    .map(|it| (it.change.ratio, it.change.interval))?,
             };
             let efficiency = speedup * fewest as f64 / workers as f64;
             Some(ScalingPoint { row, workers, seconds, speedup, interval, efficiency })
@@ -103,7 +120,12 @@ fn throughput(report: &Report, plan: &Plan) -> Vec<Throughput> {
         Some(((dataset_and_resources(plan, &row.condition), workers), (at, row, time.median)))
     });
     let table = |((label, workers), rows): ((String, usize), Vec<(usize, &Row, f64)>)| {
-        let stated = rows.iter().map(|it| it.1.work.as_ref().map(|work| work.unit.as_str())).all_equal_value().ok().flatten();
+        let stated = rows
+            .iter()
+            .map(|it| it.1.work.as_ref().map(|work| work.unit.as_str()))
+            .all_equal_value()
+            .ok()
+            .flatten();
         let amount = |row: &Row| stated.and(row.work.as_ref()).map_or(1.0, |work| work.amount);
         let unit = stated.unwrap_or(if rows[0].1.kernel { "iteration" } else { "launch" }).into();
         let rates = rows.iter().map(|&(at, row, seconds)| (at, amount(row) / seconds)).collect();
@@ -116,16 +138,21 @@ fn single_thread(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
     let Some(named) = &report.judging.single_thread_reference else { return Vec::new() };
     let is_reference = |&at: &usize| {
         let condition = &plan.conditions[at];
-        let by_any_parameter = || plan.axis == Axis::None && condition.parameters.iter().any(|it| it.1 == *named);
-        [plan.axis_value(condition), &condition.name, &condition.template].contains(&named.as_str()) || by_any_parameter()
+        let by_any_parameter =
+            || plan.axis == Axis::None && condition.parameters.iter().any(|it| it.1 == *named);
+        [plan.axis_value(condition), &condition.name, &condition.template].contains(&named.as_str())
+            || by_any_parameter()
     };
-    let alone = timed(report).filter(|(_, row, _)| workers(&row.condition).is_none_or(|workers| workers == 1));
+    let alone =
+        timed(report).filter(|(_, row, _)| workers(&row.condition).is_none_or(|workers| workers == 1));
     let mut contrasts = Vec::new();
     for (dataset, rows) in gather(alone.map(|(at, row, _)| (plan.dataset(&row.condition), at))) {
         let (references, others): (Vec<usize>, Vec<usize>) = rows.into_iter().partition(is_reference);
         for other in others {
-            let beside = references.iter().find_or_first(|&&at| report.rows[at].group == report.rows[other].group);
-            contrasts.extend(beside.and_then(|&reference| contrast(report, time, &dataset, [reference, other])));
+            let beside =
+                references.iter().find_or_first(|&&at| report.rows[at].group == report.rows[other].group);
+            contrasts
+                .extend(beside.and_then(|&reference| contrast(report, time, &dataset, [reference, other])));
         }
     }
     contrasts
@@ -133,7 +160,8 @@ fn single_thread(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
 
 fn placement(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
     let placed = timed(report).filter_map(|(at, Row { condition, .. }, _)| {
-        let placement = condition.parameter("placement").and_then(|it| it.parse().ok()).or(condition.placement)?;
+        let placement =
+            condition.parameter("placement").and_then(|it| it.parse().ok()).or(condition.placement)?;
         Some((describe_without(plan, condition, &["placement"]), (placement, at)))
     });
     let pair = |(label, rows): (String, Vec<(Placement, usize)>)| {
@@ -161,7 +189,8 @@ pub(super) fn geometric_means(report: &Report) -> Vec<GeometricMean> {
 fn variance(row: usize, time: &Estimate) -> Option<VarianceSplit> {
     // For normal samples, the interquartile range is 1.349 deviations, and the median's variance is
     // pi/2 times the mean's.
-    let variances = time.spreads.iter().map(|it| (((it.upper_quartile - it.lower_quartile) / 1.349).powi(2), it.samples));
+    let variances =
+        time.spreads.iter().map(|it| (((it.upper_quartile - it.lower_quartile) / 1.349).powi(2), it.samples));
     let (within, sampling) = variances
         .map(|(variance, samples)| (variance, variance * std::f64::consts::FRAC_PI_2 / samples as f64))
         .reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;

@@ -31,8 +31,13 @@ pub(super) struct Reading<'a> {
 
 impl Source {
     fn new(name: &str, label: &str, unit: &str, better: Better) -> Self {
-        let info =
-            MetricInfo { name: name.into(), label: label.into(), unit: unit.into(), better, ..Default::default() };
+        let info = MetricInfo {
+            name: name.into(),
+            label: label.into(),
+            unit: unit.into(),
+            better,
+            ..Default::default()
+        };
         let collected = if name == TIME { Some(Metric::WallClock) } else { Metric::named(name) };
         let collected = collected.filter(|metric| metric.unit() == unit && better == Better::Lower);
         Self { info, sent_as: name.into(), collected }
@@ -59,7 +64,9 @@ impl Source {
     /// Whether it moves with the machine's speed and load. Sizes and amounts of work do not.
     pub fn drifts(&self) -> bool {
         match self.collected {
-            Some(metric) => metric.unit() != "B" && !matches!(metric, Metric::Instructions | Metric::MinorFaults),
+            Some(metric) => {
+                metric.unit() != "B" && !matches!(metric, Metric::Instructions | Metric::MinorFaults)
+            }
             None => !matches!(self.info.unit.as_str(), "B" | "count" | "B/op" | "allocs/op"),
         }
     }
@@ -75,7 +82,9 @@ impl Source {
         for &(position, launch) in &subject.measured {
             let samples = self.samples(launch);
             let value = if samples.is_empty() {
-                let Some(value) = self.collected.and_then(|metric| launch.metrics.get(metric)) else { continue };
+                let Some(value) = self.collected.and_then(|metric| launch.metrics.get(metric)) else {
+                    continue;
+                };
                 check(value)?
             } else {
                 samples.iter().try_for_each(|&sample| check(sample).map(drop))?;
@@ -96,7 +105,8 @@ impl Source {
             return &kernel.samples_seconds;
         }
         let series = kernel.metrics.get(&self.sent_as);
-        let alike = series.filter(|series| series.unit == self.info.unit && series.better == self.info.better);
+        let alike =
+            series.filter(|series| series.unit == self.info.unit && series.better == self.info.better);
         alike.map_or(&[], |series| &series.samples)
     }
 }
@@ -109,7 +119,8 @@ pub(super) fn catalogue(subjects: &[Subject], judging: &Judging) -> Result<Vec<S
     let mut names: Vec<&str> = judging.metrics.iter().map(|metric| metric.name.as_str()).collect();
     // Some tools' files hold a rate and no time.
     if names.is_empty() || names == [TIME] {
-        names = vec![known.first().filter(|_| !known.iter().any(|name| name == TIME)).map_or(TIME, |name| name)];
+        names =
+            vec![known.first().filter(|_| !known.iter().any(|name| name == TIME)).map_or(TIME, |name| name)];
     }
     let mut sources = Vec::new();
     for name in names.into_iter().chain(judging.fail_above.keys().map(String::as_str)).unique() {
@@ -121,7 +132,8 @@ pub(super) fn catalogue(subjects: &[Subject], judging: &Judging) -> Result<Vec<S
             None => Source::new(name, name, "", Better::Lower),
         };
         source.info.shown = true;
-        source.info.display_unit = judging.metrics.iter().find(|it| it.name == name).and_then(|it| it.unit.clone());
+        source.info.display_unit =
+            judging.metrics.iter().find(|it| it.name == name).and_then(|it| it.unit.clone());
         sources.push(source);
     }
     sources.extend(rest);
@@ -137,9 +149,12 @@ fn collected(subjects: &[Subject]) -> Vec<Source> {
     let kernels = || launches().filter_map(|launch| launch.kernel.as_deref());
     let timed = seen[Metric::WallClock as usize] || kernels().any(|run| !run.samples_seconds.is_empty());
     let names = Metric::ALL.iter().filter(|&&metric| seen[metric as usize]).map(|metric| metric.name());
-    let mut sources: Vec<_> = timed.then_some(TIME).into_iter().chain(names).filter_map(Source::built_in).collect();
+    let mut sources: Vec<_> =
+        timed.then_some(TIME).into_iter().chain(names).filter_map(Source::built_in).collect();
     let sent = kernels().flat_map(|run| &run.metrics).filter(|(_, series)| !series.samples.is_empty());
-    for (name, series) in sent.unique_by(|(name, series)| (*name, &series.unit, series.better == Better::Lower)) {
+    for (name, series) in
+        sent.unique_by(|(name, series)| (*name, &series.unit, series.better == Better::Lower))
+    {
         let mut source = Source::new(name, name, &series.unit, series.better);
         match sources.iter().find(|other| other.info.name == *name) {
             Some(other) if (&other.info.unit, other.info.better) == (&series.unit, series.better) => continue,

@@ -47,9 +47,13 @@ const ALPHA: f64 = 0.05;
 /// Evidence that cannot be judged.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
-    #[error("cannot judge {name:?}: its {metric} is {value:?} in one launch, which no measurement gives. Measure it again")]
+    #[error(
+        "cannot judge {name:?}: its {metric} is {value:?} in one launch, which no measurement gives. Measure it again"
+    )]
     Invalid { name: String, metric: String, value: f64 },
-    #[error("cannot judge the evidence: launch {launch} is of condition {condition}, which its plan does not have")]
+    #[error(
+        "cannot judge the evidence: launch {launch} is of condition {condition}, which its plan does not have"
+    )]
     UnknownCondition { launch: usize, condition: usize },
     #[error("cannot show or gate the metric {name:?}: no launch has it. Choose from {}", known.join(", "))]
     UnknownMetric { name: String, known: Vec<String> },

@@ -26,7 +26,8 @@ pub fn compare(old: &Evidence, new: &Evidence, judging: &Judging) -> Result<Repo
             row.group = report.groups.len();
         }
         if let [old, new] = rows[..]
-            && let Some((before, after)) = report.rows[old].digest.as_ref().zip(report.rows[new].digest.as_ref())
+            && let Some((before, after)) =
+                report.rows[old].digest.as_ref().zip(report.rows[new].digest.as_ref())
             && before != after
         {
             let reason = format!("gave digest {after}, but {before} in the old results");
@@ -39,7 +40,9 @@ pub fn compare(old: &Evidence, new: &Evidence, judging: &Judging) -> Result<Repo
     let sources = catalogue(&subjects, judging)?;
     // A count of faults can be zero, but a rate or a count of instructions that is zero was never measured.
     for source in sources.iter().filter(|source| source.info.shown) {
-        if source.info.better == Better::Higher || matches!(source.info.name.as_str(), "instructions" | "cpu_cycles") {
+        if source.info.better == Better::Higher
+            || matches!(source.info.name.as_str(), "instructions" | "cpu_cycles")
+        {
             for subject in &subjects {
                 if source.read(subject)?.iter().any(|reading| reading.value == 0.0) {
                     return Err(source.invalid(subject, 0.0));

@@ -37,13 +37,18 @@ pub(super) fn withhold(report: &mut Report, time: &Column, launches: &[Launch]) 
     for group in compared() {
         let strongest = |&row: &usize| {
             let peer = |other: usize| report.rows[other].group == report.rows[row].group;
-            splits(row, &time.readings[row], launches, peer).into_iter().min_by(|a, b| a.chance.total_cmp(&b.chance))
+            splits(row, &time.readings[row], launches, peer)
+                .into_iter()
+                .min_by(|a, b| a.chance.total_cmp(&b.chance))
         };
         let splits: Vec<Split> = group.rows.iter().filter_map(strongest).collect();
         // Ranks alone cannot reach the level in ten blocks, though the times be a hundredfold apart.
-        let coincidence: f64 = splits.iter().filter_map(|split| split.coincidence).k_smallest_by(2, f64::total_cmp).product();
+        let coincidence: f64 =
+            splits.iter().filter_map(|split| split.coincidence).k_smallest_by(2, f64::total_cmp).product();
         for split in splits {
-            if split.chance * tests < CHANCE / 2.0 || (split.coincidence.is_some() && coincidence * tests < 2.0 * CHANCE) {
+            if split.chance * tests < CHANCE / 2.0
+                || (split.coincidence.is_some() && coincidence * tests < 2.0 * CHANCE)
+            {
                 let row = split.row;
                 dependent[row] = Some(split);
             }
@@ -51,7 +56,8 @@ pub(super) fn withhold(report: &mut Report, time: &Column, launches: &[Launch]) 
     }
     let spoiled_by = |comparison: &Comparison| {
         let ratio = report.comparison(comparison.candidate, TIME)?.ratio?;
-        let mut splits = [comparison.candidate, comparison.baseline].into_iter().flat_map(|row| &dependent[row]);
+        let mut splits =
+            [comparison.candidate, comparison.baseline].into_iter().flat_map(|row| &dependent[row]);
         let split = splits.find(|split| 4.0 * split.ratio.ln().abs() > ratio.ln().abs())?;
         let [name, after] = [split.row, split.after].map(|row| report.rows[row].condition.name.clone());
         Some(Caveat::DependsOnPredecessor { name, after, change: split.ratio - 1.0 })
@@ -72,15 +78,18 @@ fn splits(row: usize, readings: &[Reading], launches: &[Launch], peer: impl Fn(u
     };
     let mut times: Vec<(usize, f64)> = readings.iter().filter_map(with_predecessor).collect();
     times.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
-    let least_seconds = if readings.iter().all(|reading| reading.samples.is_empty()) { LEAST_SECONDS } else { 0.0 };
+    let least_seconds =
+        if readings.iter().all(|reading| reading.samples.is_empty()) { LEAST_SECONDS } else { 0.0 };
     let split = |after: usize| {
-        let side = |wanted: bool| times.iter().filter(|it| (it.0 == after) == wanted).map(|it| it.1).collect_vec();
+        let side =
+            |wanted: bool| times.iter().filter(|it| (it.0 == after) == wanted).map(|it| it.1).collect_vec();
         let (following, others) = (side(true), side(false));
         if following.len().min(others.len()) < 2 {
             return None;
         }
         let (with, without) = (stats::quantile(&following, 0.5), stats::quantile(&others, 0.5));
-        let large = (with / without).max(without / with) > LEAST_RATIO && (with - without).abs() > least_seconds;
+        let large =
+            (with / without).max(without / with) > LEAST_RATIO && (with - without).abs() > least_seconds;
         // Shared state makes a program fast after itself, and slow after its rival.
         let (fast, slow) = if after == row { (&following, &others) } else { (&others, &following) };
         let chance = large.then(|| stats::rank_sum_chance(&following, &others))?;

@@ -22,17 +22,25 @@ pub(super) fn sweeps(report: &Report, plan: &Plan, time: &Column) -> Vec<Sweep> 
             (label, (curve, at))
         });
         for (label, members) in gather(places) {
-            let unit = |(_, at): &(&str, usize)| report.rows[*at].work.as_ref().filter(|it| it.amount > 0.0).map(|it| &it.unit);
+            let unit = |(_, at): &(&str, usize)| {
+                report.rows[*at].work.as_ref().filter(|it| it.amount > 0.0).map(|it| &it.unit)
+            };
             let work_unit = members.iter().map(unit).all_equal_value().ok().flatten().cloned();
             let curve = |(label, rows): (&str, Vec<usize>)| {
-                let points = rows.into_iter().filter_map(|at| point(at, &report.rows[at], parameter, work_unit.is_some()));
-                Curve { label: label.into(), points: points.sorted_by(|a, b| a.at.total_cmp(&b.at)).collect() }
+                let points = rows
+                    .into_iter()
+                    .filter_map(|at| point(at, &report.rows[at], parameter, work_unit.is_some()));
+                Curve {
+                    label: label.into(),
+                    points: points.sorted_by(|a, b| a.at.total_cmp(&b.at)).collect(),
+                }
             };
             let curves: Vec<Curve> = gather(members).into_iter().map(curve).collect();
             if curves.iter().any(|curve| curve.points.len() >= 3) {
-                let pairs = curves.iter().tuple_combinations();
+                let pairs = curves.iter().array_combinations();
                 let pairs = pairs.take(if curves.len() > ALL_PAIRS { curves.len() - 1 } else { usize::MAX });
-                let crossovers = pairs.flat_map(|(first, second)| crossovers(report, time, first, second)).collect();
+                let crossovers =
+                    pairs.flat_map(|[first, second]| crossovers(report, time, first, second)).collect();
                 sweeps.push(Sweep { parameter: parameter.into(), label, work_unit, curves, crossovers });
             }
         }
@@ -43,7 +51,9 @@ pub(super) fn sweeps(report: &Report, plan: &Plan, time: &Column) -> Vec<Sweep> 
 /// The label of a condition's sweep, and that of its curve.
 fn place<'a>(plan: &Plan, condition: &'a Condition, swept: &str) -> (String, &'a str) {
     let backend = match &plan.axis {
-        Axis::Parameter(axis) if axis != swept => condition.parameter(axis).map(|value| (axis.as_str(), value)),
+        Axis::Parameter(axis) if axis != swept => {
+            condition.parameter(axis).map(|value| (axis.as_str(), value))
+        }
         Axis::Case => condition.case.as_deref().map(|case| ("case", case)),
         _ => None,
     };
@@ -86,7 +96,11 @@ fn crossovers(report: &Report, time: &Column, first: &Curve, second: &Curve) -> 
             faster_above: above.label.clone(),
             from: from.text.clone(),
             to: to.text.clone(),
-            at: if from.at > 0.0 { from.at * (to.at / from.at).powf(share) } else { from.at + share * (to.at - from.at) },
+            at: if from.at > 0.0 {
+                from.at * (to.at / from.at).powf(share)
+            } else {
+                from.at + share * (to.at - from.at)
+            },
         })
     };
     decided.tuple_windows().filter_map(crossing).collect()

@@ -2,6 +2,7 @@
 //! Each list is empty where the campaign has nothing to say on it.
 
 use super::{Change, Interval};
+use serde::Serialize;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Matrix {
@@ -51,7 +52,7 @@ pub struct SweepPoint {
 }
 
 /// One curve is clearly faster at one value of the parameter, and another at a higher one.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Crossover {
     /// The label of the curve that is faster at `from`.
     pub faster_below: String,
@@ -117,7 +118,7 @@ pub struct Contrast {
     pub change: Change,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct GeometricMean {
     /// The [`Row::label`](super::Row::label) of the baselines, and that of the candidates.
     pub baseline: String,

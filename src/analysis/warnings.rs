@@ -7,7 +7,12 @@ use super::{ALPHA, Caveat, Estimate};
 use crate::record::{Metric, Outcome, Phase};
 use crate::stats::{self, Modes};
 
-pub(super) fn caveats(subject: &Subject, source: &Source, readings: &[Reading], estimate: &Estimate) -> Vec<Caveat> {
+pub(super) fn caveats(
+    subject: &Subject,
+    source: &Source,
+    readings: &[Reading],
+    estimate: &Estimate,
+) -> Vec<Caveat> {
     let mut caveats = Vec::new();
     if source.is_time() {
         if readings[0].samples.is_empty() {
@@ -33,7 +38,8 @@ fn slow_warmup(subject: &Subject, estimate: &Estimate) -> Option<Caveat> {
     // Loading a program from a cold disk costs up to this much, and is what a warm-up is for.
     const COLD_START: f64 = 0.025;
     // The untimed check comes first where there is one, and then it does the real work.
-    let unmeasured = subject.launches.iter().filter(|it| it.phase != Phase::Measured && it.outcome == Outcome::Ok);
+    let unmeasured =
+        subject.launches.iter().filter(|it| it.phase != Phase::Measured && it.outcome == Outcome::Ok);
     let seconds = unmeasured.filter_map(|launch| launch.metrics.get(Metric::WallClock)).reduce(f64::max)?;
     let times = seconds / estimate.median;
     let far_slower = times >= 4.0 && seconds > estimate.median + COLD_START && seconds > 2.0 * estimate.p95;
@@ -44,13 +50,15 @@ fn slow_warmup(subject: &Subject, estimate: &Estimate) -> Option<Caveat> {
 fn overhead(subject: &Subject, median: f64) -> Option<Caveat> {
     let schedule = subject.schedule?;
     let shell = schedule.shell_startup_seconds.filter(|_| subject.condition.through_shell);
-    let shell = shell.filter(|seconds| median < 10.0 * seconds).map(|seconds| Caveat::ShellStartup { seconds });
+    let shell =
+        shell.filter(|seconds| median < 10.0 * seconds).map(|seconds| Caveat::ShellStartup { seconds });
     let floor = schedule.launch_floor_seconds.filter(|floor| median < 5.0 * floor);
     shell.or(floor.map(|floor| Caveat::NearLaunchFloor { floor }))
 }
 
 fn loop_floor(readings: &[Reading], median: f64) -> Option<Caveat> {
-    let floor = |reading: &Reading| reading.launch.kernel.as_ref()?.floor_seconds.filter(|floor| *floor > 0.0);
+    let floor =
+        |reading: &Reading| reading.launch.kernel.as_ref()?.floor_seconds.filter(|floor| *floor > 0.0);
     let ratios = stats::sorted(readings.iter().filter_map(|reading| Some(reading.value / floor(reading)?)));
     if ratios.is_empty() {
         return None;
@@ -104,7 +112,8 @@ fn across_launches(readings: &[Reading], median: f64) -> Option<Caveat> {
 fn incidents(readings: &[Reading]) -> impl Iterator<Item = Caveat> {
     let launches = || readings.iter().map(|reading| reading.launch);
     let strays = launches().filter(|launch| launch.strays > 0).count();
-    let throttled = launches().filter(|it| it.disturbance.as_ref().is_some_and(|it| it.throttles > Some(0))).count();
+    let throttled =
+        launches().filter(|it| it.disturbance.as_ref().is_some_and(|it| it.throttles > Some(0))).count();
     let cut_short = launches().filter_map(|launch| launch.kernel.as_deref()).filter(|run| run.cut_short);
     let lost = disturbance(launches()).map_or(0.0, |it| it.steal.unwrap_or(0.0) + it.waiting.unwrap_or(0.0));
     [

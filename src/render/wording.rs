@@ -23,7 +23,10 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
             percent(change.abs())
         ),
         Caveat::TrendWithinLaunches { change } if *change < 0.0 => {
-            format!("Samples fall by {} within a launch: the kernel's warm-up is unfinished.", percent(-change))
+            format!(
+                "Samples fall by {} within a launch: the kernel's warm-up is unfinished.",
+                percent(-change)
+            )
         }
         Caveat::TrendWithinLaunches { change } => {
             format!("Samples rise by {} within a launch: state may be building up.", percent(*change))

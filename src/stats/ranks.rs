@@ -68,7 +68,8 @@ pub(super) fn rank_sum_rank(left: usize, right: usize, alpha: f64) -> Option<usi
 /// The two-sided chance of sorted samples lying this far apart. The normal curve overstates small
 /// chances, and more so under ties, which is the safe side.
 pub fn rank_sum_chance(left: &[f64], right: &[f64]) -> f64 {
-    let beaten = |value: &f64| right.partition_point(|it| it < value) + right.partition_point(|it| it <= value);
+    let beaten =
+        |value: &f64| right.partition_point(|it| it < value) + right.partition_point(|it| it <= value);
     let wins = left.iter().map(beaten).sum::<usize>() as f64 / 2.0;
     let (mean, variance) = rank_sum_moments(left.len(), right.len());
     2.0 * Normal::standard().sf((wins - mean).abs() / variance.sqrt())

@@ -1,10 +1,12 @@
 //! A [`Report`](crate::analysis::Report) in, each output format out. Nothing is decided here.
 
+mod html;
 mod json;
 pub mod number;
 mod terminal;
 mod wording;
 
+pub use html::{history_plots, html, html_history, plots};
 pub use json::{json, json_history};
 pub use terminal::{terminal, terminal_history};
 pub use wording::{caveat, plain, plural};

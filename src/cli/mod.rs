@@ -1,1 +1,5 @@
 //! cli
+
+pub mod doctor;
+pub mod guardian;
+pub mod restore;

@@ -5,4 +5,5 @@ pub mod descriptor;
 pub mod identity;
 pub mod scheduling;
 pub mod signals;
+pub mod swap;
 pub mod tree;

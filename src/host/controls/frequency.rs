@@ -1,0 +1,76 @@
+//! `governor`, `turbo` and `frequency_floor`. SMT siblings share a clock, so these cover whole cores.
+
+use super::{Intent, Planned, Refusal, Scope, set};
+use crate::host::journal::{Role, Step};
+use crate::host::machine::{CPU, Machine};
+use crate::host::setting::Setting;
+use itertools::Itertools;
+
+const PERFORMANCE: &str = "performance";
+
+fn policies(scope: &Scope) -> Result<Vec<String>, Refusal> {
+    Some(scope.machine.policies(&scope.cores()))
+        .filter(|policies| !policies.is_empty())
+        .ok_or_else(|| Refusal::unsupported("this machine has no frequency scaling"))
+}
+
+/// Files of these policies that the kernel changes as a side effect, in the order to put them back.
+fn followers(machine: &Machine, policies: &[String], files: &[&str]) -> Vec<Step> {
+    let follower = |(file, policy): (&&str, &String)| {
+        let path = format!("{policy}/{file}");
+        // The set speed reads so under any governor but `userspace`.
+        let old = machine.read(&path).ok().filter(|old| old != "<unsupported>")?;
+        Some(Step { setting: Setting::File(path), new: old.clone(), old, role: Role::Follower })
+    };
+    files.iter().cartesian_product(policies).filter_map(follower).collect()
+}
+
+pub fn governor(scope: &Scope) -> Planned {
+    let (machine, policies) = (scope.machine, policies(scope)?);
+    let mut steps = Vec::new();
+    for policy in &policies {
+        let offered = machine.read(&format!("{policy}/scaling_available_governors"));
+        if offered.is_ok_and(|offered| !offered.contains(PERFORMANCE)) {
+            return Err(Refusal::unsupported("this kernel has no performance governor"));
+        }
+        steps.push(set(machine, format!("{policy}/scaling_governor"), PERFORMANCE)?);
+    }
+    steps.extend(followers(machine, &policies, &["energy_performance_preference", "scaling_setspeed"]));
+    Ok(Intent::new(steps, PERFORMANCE))
+}
+
+/// The files that switch turbo on these CPUs, each with the value for off.
+pub fn turbo_switches(machine: &Machine, cpus: &[usize]) -> Vec<(String, &'static str)> {
+    let global = [(format!("{CPU}/intel_pstate/no_turbo"), "1"), (format!("{CPU}/cpufreq/boost"), "0")];
+    if let Some(switch) = global.into_iter().find(|(path, _)| machine.has(path)) {
+        return vec![switch];
+    }
+    let own = machine.policies(cpus).into_iter().map(|policy| (format!("{policy}/boost"), "0"));
+    own.filter(|(path, _)| machine.has(path)).collect()
+}
+
+pub fn turbo(scope: &Scope) -> Planned {
+    let machine = scope.machine;
+    let switches = turbo_switches(machine, &scope.cores());
+    if switches.is_empty() {
+        return Err(Refusal::unsupported("this machine has no turbo switch"));
+    }
+    let mut steps: Vec<Step> =
+        switches.into_iter().map(|(path, off)| set(machine, path, off)).try_collect()?;
+    let mut others =
+        followers(machine, &machine.policies(&[]), &["boost", "scaling_max_freq", "scaling_min_freq"]);
+    others.retain(|other| steps.iter().all(|step| step.setting != other.setting));
+    steps.extend(others);
+    Ok(Intent::new(steps, "off"))
+}
+
+pub fn floor(scope: &Scope) -> Planned {
+    let raise = |policy: String| {
+        let top = scope.machine.text(&format!("{policy}/scaling_max_freq"));
+        set(scope.machine, format!("{policy}/scaling_min_freq"), &top)
+    };
+    let steps: Vec<Step> = policies(scope)?.into_iter().map(raise).try_collect()?;
+    let megahertz = steps.iter().filter_map(|step| step.new.parse::<u64>().ok()).map(|khz| khz / 1000);
+    let detail = format!("{} MHz", megahertz.unique().join(" and "));
+    Ok(Intent::new(steps, detail))
+}

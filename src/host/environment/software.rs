@@ -1,0 +1,172 @@
+//! Facts about the system, the tools, the executables, the sources and the listed variables.
+
+use super::known;
+use super::privacy::Privacy;
+use crate::host::Error;
+use crate::host::machine::{Machine, field};
+use crate::record::{Facts, Git};
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const TOOLS: &[&str] =
+    &["cc", "c++", "clang", "ld", "rustc", "cargo", "go", "make", "cmake", "ninja", "python3"];
+
+/// The variables that change how programs are built, loaded or threaded. No other is read.
+#[rustfmt::skip]
+const VARIABLES: &[&str] = &[
+    "CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE", "RUSTFLAGS",
+    "CARGO_ENCODED_RUSTFLAGS", "GOFLAGS", "GOAMD64", "LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES",
+    "MALLOC_ARENA_MAX", "MALLOC_CONF", "OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "OMP_SCHEDULE",
+    "OMP_DYNAMIC", "OMP_WAIT_POLICY", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS", "NUMEXPR_NUM_THREADS", "RAYON_NUM_THREADS", "GOMAXPROCS",
+    "GOGC", "JULIA_NUM_THREADS", "PYTHONHASHSEED", "PYTHONOPTIMIZE",
+];
+
+/// A probe that hangs must not hang the run.
+const PROBE_LIMIT: Duration = Duration::from_secs(20);
+
+pub fn system(machine: &Machine) -> Facts {
+    let release = machine.text("/proc/sys/kernel/osrelease");
+    let distribution =
+        field(&machine.text("/etc/os-release"), "PRETTY_NAME").map(|name| name.trim_matches('"').to_owned());
+    let markers =
+        [("/.dockerenv", "docker"), ("/run/.containerenv", "podman"), ("/.singularity.d", "apptainer")];
+    let container = markers.iter().find(|(path, _)| machine.has(path)).map(|(_, name)| (*name).to_owned());
+    known([
+        ("wsl", if release.to_lowercase().contains("microsoft") { "yes" } else { "" }.to_owned()),
+        ("kernel", release),
+        ("distribution", distribution.unwrap_or_default()),
+        ("container", container.unwrap_or_else(|| machine.text("/run/systemd/container"))),
+    ])
+}
+
+pub fn variables() -> Facts {
+    let fact =
+        |name| Some((format!("variable {name}"), std::env::var_os(name)?.to_string_lossy().into_owned()));
+    VARIABLES.iter().filter_map(fact).collect()
+}
+
+/// A tool that is itself measured is not asked: its hash stands for its version.
+pub fn tools(directory: &Path, executables: &[PathBuf]) -> Facts {
+    let measured = executables.iter().filter_map(|path| path.canonicalize().ok()).collect_vec();
+    let version = |&tool: &&str| {
+        let path = which::which(tool)
+            .ok()
+            .filter(|path| path.canonicalize().is_ok_and(|real| !measured.contains(&real)))?;
+        let answer = output(directory, &path, [if tool == "go" { "version" } else { "--version" }])?;
+        Some((format!("tool {tool}"), answer.lines().next()?.to_owned()))
+    };
+    std::thread::scope(|threads| {
+        let probes = TOOLS.iter().map(|tool| threads.spawn(|| version(tool))).collect_vec();
+        probes.into_iter().filter_map(|probe| probe.join().ok()?).collect()
+    })
+}
+
+/// The hash of each executable, and of each library that the loader would give it.
+pub fn executables(executables: &[PathBuf], privacy: &Privacy) -> Facts {
+    let executables = executables.iter().unique().collect_vec();
+    // ldd has the system's loader list them, and runs none of the program's code.
+    let listings = executables.iter().filter_map(|path| output(&privacy.directory, "ldd", [path]));
+    let listed = |line: &str| {
+        let path = line.rsplit_once(" (0x")?.0.rsplit(" => ").next()?.trim();
+        path.contains('/').then(|| privacy.directory.join(path))
+    };
+    let libraries =
+        listings.flat_map(|listing| listing.lines().filter_map(listed).collect_vec()).unique().collect_vec();
+    let files = executables
+        .into_iter()
+        .map(|path| ("executable", path))
+        .chain(libraries.iter().map(|path| ("library", path)));
+    let fact = |(kind, path): (&str, &PathBuf)| {
+        let hash = hash(path).unwrap_or_else(|error| format!("unreadable: {}", error.kind()));
+        (format!("{kind} {}", privacy.path(path)), hash)
+    };
+    files.map(fact).collect()
+}
+
+/// The hash of each file, so that a refusal to resume can name the one that changed.
+pub fn sources(sources: &[PathBuf], privacy: &Privacy) -> Result<Facts, Error> {
+    let mut facts = Facts::new();
+    let mut unread = sources.to_vec();
+    while let Some(path) = unread.pop() {
+        let failed = |cause| Error::Source { path: path.clone(), cause };
+        if !path.is_dir() {
+            facts.insert(format!("source {}", privacy.path(&path)), hash(&path).map_err(failed)?);
+            continue;
+        }
+        for entry in fs::read_dir(&path).map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let inner = entry.path();
+            // A link to a folder could lead in a circle.
+            if inner.is_file() || entry.file_type().map_err(failed)?.is_dir() && !is_generated(&inner) {
+                unread.push(inner);
+            }
+        }
+    }
+    Ok(facts)
+}
+
+/// A repository's store, a build cache or an evidence folder: each changes while sources do not.
+fn is_generated(folder: &Path) -> bool {
+    [".git", "__pycache__"].iter().any(|name| folder.ends_with(name))
+        || ["CACHEDIR.TAG", "run_config.json"].iter().any(|marker| folder.join(marker).exists())
+}
+
+fn hash(path: &Path) -> io::Result<String> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let mut hasher = Sha256::new();
+    while let chunk @ [_, ..] = file.fill_buf()? {
+        hasher.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
+    }
+    Ok(hex::encode(hasher.finalize()))
+}
+
+/// Untracked files, such as the evidence itself, do not make the tree dirty.
+pub fn git(directory: &Path) -> Option<Git> {
+    let head = output(directory, "git", ["log", "-1", "--no-show-signature", "--format=%H %cI"])?;
+    let (commit, date) = head.trim().split_once(' ')?;
+    let status =
+        output(directory, "git", ["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"])?;
+    Some(Git { commit: commit.to_owned(), date: date.to_owned(), dirty: !status.is_empty() })
+}
+
+/// What a probe printed, if it succeeded in time.
+fn output(
+    directory: &Path,
+    program: impl AsRef<OsStr>,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Option<String> {
+    let mut printed =
+        File::from(nix::sys::memfd::memfd_create("probe", nix::sys::memfd::MFdFlags::MFD_CLOEXEC).ok()?);
+    let mut probe = Command::new(program)
+        .args(arguments)
+        .current_dir(directory)
+        // Asking for a version must not download a toolchain.
+        .envs([("LC_ALL", "C"), ("RUSTUP_AUTO_INSTALL", "0"), ("GOTOOLCHAIN", "local")])
+        .stdin(Stdio::null())
+        .stdout(printed.try_clone().ok()?)
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let deadline = Instant::now() + PROBE_LIMIT;
+    while probe.try_wait().ok()?.is_none() {
+        if Instant::now() > deadline {
+            let _ = probe.kill();
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    let mut bytes = Vec::new();
+    printed.rewind().and_then(|()| printed.read_to_end(&mut bytes)).ok()?;
+    probe.wait().ok()?.success().then(|| String::from_utf8_lossy(&bytes).into_owned())
+}

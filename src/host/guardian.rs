@@ -1,0 +1,167 @@
+//! The driver's handle on the guardian process, and the lines of JSON that pass between them.
+//!
+//! No request holds a path, and the guardian checks each process id: the driver may have fewer
+//! rights than it.
+
+use super::Error;
+use crate::record::{Control, ControlReport, Restoration};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command};
+
+/// What applying a control would come to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Preview {
+    pub report: ControlReport,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub what: String,
+    pub old: String,
+    pub new: String,
+}
+
+/// The first line to the guardian. It answers whether its first process has left it on its own.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Hello {
+    pub driver: i32,
+}
+
+/// Each is answered by one line: a `Result` with the error's text.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Request {
+    Recover,
+    Preview(BTreeSet<Control>, Vec<usize>),
+    Apply(BTreeSet<Control>, Vec<usize>),
+    Admit(i32, Option<i32>),
+    BeforeLaunch,
+    TrackMemory(i32),
+    PeakMemory(i32),
+    Finish,
+}
+
+/// Dropping it puts the machine back, and waits for that.
+pub struct Guardian {
+    line: BufReader<UnixStream>,
+    /// `sudo`, where it stays to relay the line.
+    relay: Option<Child>,
+}
+
+impl Guardian {
+    /// Changes nothing and takes no lock. The guardian has the caller's present rights, or root's
+    /// `through_sudo`. It is no child of the caller, provided that the caller is no subreaper yet.
+    pub fn start(through_sudo: bool) -> Result<Self, Error> {
+        let through_sudo = through_sudo && !nix::unistd::geteuid().is_root();
+        let name = if through_sudo { "sudo" } else { "the process that guards the machine's settings" };
+        let (line, mut child) = spawn(through_sudo).map_err(|cause| Error::Start(name, cause))?;
+        let mut guardian = Self { line: BufReader::new(line), relay: None };
+        let greeting = guardian.ask(&Hello { driver: super::threads::own_id() });
+        if matches!(greeting, Ok(false)) {
+            guardian.relay = Some(child);
+        } else {
+            let _ = child.wait();
+        }
+        match greeting {
+            Ok(_) => Ok(guardian),
+            Err(Error::Gone(_)) if through_sudo => Err(Error::SudoRefused),
+            Err(Error::Gone(cause)) => Err(Error::Start(name, cause)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Undoes what a dead run left, where the guardian has the rights. Call it before reading the
+    /// topology or the environment, which would otherwise show that run's controls.
+    pub fn recover(&mut self) -> Result<Option<Restoration>, Error> {
+        self.ask(&Request::Recover)
+    }
+
+    /// What [`Self::apply`] would do. Controls that would take effect read as applied.
+    pub fn preview(&mut self, controls: &BTreeSet<Control>, cpus: &[usize]) -> Result<Vec<Preview>, Error> {
+        self.ask(&Request::Preview(controls.clone(), cpus.to_vec()))
+    }
+
+    /// Applies the machine-wide ones, once, and reads each back. `cpus` is empty for an unpinned run.
+    pub fn apply(
+        &mut self,
+        controls: &BTreeSet<Control>,
+        cpus: &[usize],
+    ) -> Result<Vec<ControlReport>, Error> {
+        self.ask(&Request::Apply(controls.clone(), cpus.to_vec()))
+    }
+
+    /// Lets a descendant into the shield and the swap limit, and says whether it took the nice
+    /// value. Set its affinity afterwards.
+    pub fn admit(&mut self, pid: i32, nice: Option<i32>) -> Result<bool, Error> {
+        self.ask(&Request::Admit(pid, nice))
+    }
+
+    /// Drops the page cache, where that control is applied.
+    pub fn before_launch(&mut self) -> Result<(), Error> {
+        self.ask(&Request::BeforeLaunch)
+    }
+
+    /// Starts a fresh count of the memory of whatever this launcher runs next.
+    pub fn track_memory(&mut self, launcher: i32) -> Result<(), Error> {
+        self.ask(&Request::TrackMemory(launcher))
+    }
+
+    /// In bytes, since [`Self::track_memory`].
+    pub fn peak_memory(&mut self, launcher: i32) -> Result<u64, Error> {
+        self.ask(&Request::PeakMemory(launcher))
+    }
+
+    /// Reads each control back once more, then puts the machine back. Admitted processes are killed.
+    pub fn finish(mut self) -> Result<(Vec<ControlReport>, Option<Restoration>), Error> {
+        self.ask(&Request::Finish)
+    }
+
+    fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, Error> {
+        let mut exchange = || -> io::Result<Result<T, String>> {
+            send(self.line.get_mut(), request)?;
+            receive(&mut self.line)
+        };
+        exchange().map_err(Error::Gone)?.map_err(Error::Relayed)
+    }
+}
+
+impl Drop for Guardian {
+    fn drop(&mut self) {
+        // Its end of the line closes only once it has put everything back.
+        let _ = self.line.get_ref().shutdown(Shutdown::Write);
+        let _ = io::copy(&mut self.line, &mut io::sink());
+        let _ = self.relay.as_mut().map(Child::wait);
+    }
+}
+
+/// sudo closes every descriptor above 2, so the line is standard input and output.
+fn spawn(through_sudo: bool) -> io::Result<(UnixStream, Child)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let executable = std::env::current_exe()?;
+    let mut command = Command::new(if through_sudo { "sudo".as_ref() } else { executable.as_os_str() });
+    if through_sudo {
+        command.arg("--").arg(&executable);
+    }
+    command.arg("__guardian").stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
+    Ok((ours, command.spawn()?))
+}
+
+pub(super) fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    to.write_all((serde_json::to_string(message)? + "\n").as_bytes())?;
+    to.flush()
+}
+
+pub(super) fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<T> {
+    let mut line = String::new();
+    if from.read_line(&mut line)? == 0 {
+        return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it ended without an answer"));
+    }
+    Ok(serde_json::from_str(&line)?)
+}

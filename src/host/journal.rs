@@ -1,0 +1,193 @@
+//! The one file that says how to put this machine back: steps in, and out again after a crash.
+//!
+//! It is JSON Lines, appended to before each change. A torn last line belongs to a change that was
+//! never made. It lives in `/run`, which only root can write, and is void after a reboot.
+
+use super::Error;
+use super::machine::Machine;
+use super::setting::Setting;
+use nix::unistd::geteuid;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const FOLDER: &str = "/run/benchdrive";
+pub const PATH: &str = "/run/benchdrive/journal";
+
+/// How long to wait for the lock: a killed run's guardian is done within this.
+pub const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub setting: Setting,
+    pub old: String,
+    pub new: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Its control is not applied without it.
+    Required,
+    /// The kernel may refuse this one, as it does for some interrupts.
+    Optional,
+    /// Optional, and its owner is expected to change it too: no one is told when that happens.
+    Volatile,
+    /// Never written on the way in. The kernel may change it along with another step.
+    Follower,
+}
+
+impl Step {
+    pub fn changes(&self) -> bool {
+        self.old != self.new
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    Boot(String),
+    Steps(Vec<Step>),
+    Settled(BTreeMap<usize, String>),
+    Undoing,
+}
+
+/// Holding one is holding the machine's lock.
+pub struct Journal {
+    path: PathBuf,
+    boot: String,
+    file: Option<File>,
+    pub steps: Vec<Step>,
+    /// Once all was applied: what the kernel made of each step, where that is not its new value.
+    pub settled: Option<BTreeMap<usize, String>>,
+    /// An undo was begun.
+    pub undoing: bool,
+    _lock: File,
+}
+
+impl Journal {
+    /// Any steps in it are a dead run's.
+    pub fn lock(machine: &Machine, patience: Duration) -> Result<Self, Error> {
+        let folder = machine.path(FOLDER);
+        let failed = |cause| Error::Journal { path: folder.clone(), cause };
+        make_private(&folder).map_err(failed)?;
+        // A file of its own, which no one else can open and so hold.
+        let lock = open(&folder.join("lock")).map_err(failed)?;
+        let deadline = Instant::now() + patience;
+        while let Err(refusal) = lock.try_lock() {
+            match refusal {
+                TryLockError::Error(cause) => return Err(failed(cause)),
+                TryLockError::WouldBlock if Instant::now() >= deadline => return Err(Error::Busy),
+                TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+        let mut journal = Self {
+            path: machine.path(PATH),
+            boot: machine.text("/proc/sys/kernel/random/boot_id"),
+            file: None,
+            steps: Vec::new(),
+            settled: None,
+            undoing: false,
+            _lock: lock,
+        };
+        journal.load().map_err(failed)?;
+        Ok(journal)
+    }
+
+    fn load(&mut self) -> io::Result<()> {
+        let bytes = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            read => read?,
+        };
+        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        for line in serde_json::Deserializer::from_slice(&bytes[..whole]).into_iter() {
+            let unknown = |error| format!("{error}; restore with the version that wrote {PATH}, or reboot");
+            match line.map_err(|error| io::Error::other(unknown(error)))? {
+                Line::Boot(boot) if boot != self.boot => break,
+                line => self.note(line),
+            }
+        }
+        if self.steps.is_empty() {
+            return self.clear();
+        }
+        self.file.insert(open(&self.path)?).set_len(whole as u64)
+    }
+
+    fn note(&mut self, line: Line) {
+        match line {
+            Line::Boot(_) => {}
+            Line::Steps(steps) => self.steps.extend(steps),
+            Line::Settled(values) => self.settled = Some(values),
+            Line::Undoing => self.undoing = true,
+        }
+    }
+
+    /// The line is kept in memory even if the write fails, so that an undo can go on regardless.
+    fn append(&mut self, line: Line) -> Result<(), Error> {
+        let written = self.write(&line);
+        self.note(line);
+        written.map_err(|cause| Error::Journal { path: self.path.clone(), cause })
+    }
+
+    fn write(&mut self, line: &Line) -> io::Result<()> {
+        let mut text = serde_json::to_string(line)? + "\n";
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => {
+                text.insert_str(0, &(serde_json::to_string(&Line::Boot(self.boot.clone()))? + "\n"));
+                self.file.insert(open(&self.path)?)
+            }
+        };
+        let length = file.metadata()?.len();
+        // A part of a line would spoil the next one.
+        file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(length)))?;
+        file.sync_data()
+    }
+
+    /// Durable on return. The first old value of a file stands: a later one may be our own doing.
+    pub fn record(&mut self, steps: &[Step]) -> Result<(), Error> {
+        let mut steps = steps.to_vec();
+        for step in steps.iter_mut().filter(|step| matches!(step.setting, Setting::File(_))) {
+            if let Some(first) = self.steps.iter().find(|earlier| earlier.setting == step.setting) {
+                step.old.clone_from(&first.old);
+            }
+        }
+        self.append(Line::Steps(steps))
+    }
+
+    /// Notes how the machine reads now, so that a later change can be told from ours.
+    pub fn settle(&mut self, machine: &Machine) -> Result<(), Error> {
+        let read = |(at, step): (usize, &Step)| {
+            Some((at, step.setting.read(machine).ok().filter(|value| *value != step.new)?))
+        };
+        self.append(Line::Settled(self.steps.iter().enumerate().filter_map(read).collect()))
+    }
+
+    pub fn begin_undo(&mut self) -> Result<(), Error> {
+        self.append(Line::Undoing)
+    }
+
+    pub fn clear(&mut self) -> io::Result<()> {
+        (self.file, self.steps, self.settled, self.undoing) = (None, Vec::new(), None, false);
+        fs::remove_file(&self.path)
+    }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW).open(path)
+}
+
+/// Whoever can write the journal can make root write any file.
+fn make_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o755).create(folder)?;
+    let found = folder.symlink_metadata()?;
+    if found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o022 == 0 {
+        return Ok(());
+    }
+    Err(io::Error::other("someone other than root can write there; remove that folder"))
+}

@@ -1,0 +1,106 @@
+//! The kernel's files, by their usual paths. Tests put a tree of plain files in their place.
+
+use crate::record::parse_cpu_list;
+use nix::unistd::{AccessFlags, eaccess, geteuid};
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+pub const CPU: &str = "/sys/devices/system/cpu";
+
+#[derive(Clone)]
+pub struct Machine {
+    /// `None` for the real one, the only one whose processes and swap areas may be touched.
+    fake_root: Option<PathBuf>,
+}
+
+impl Machine {
+    pub const REAL: Self = Self { fake_root: None };
+
+    #[cfg(test)]
+    pub fn fake(root: PathBuf) -> Self {
+        Self { fake_root: Some(root) }
+    }
+
+    /// Guards each system call that no path confines.
+    pub fn require_real(&self) -> io::Result<()> {
+        if self.fake_root.is_none() { Ok(()) } else { Err(io::ErrorKind::Unsupported.into()) }
+    }
+
+    pub fn is_privileged(&self) -> bool {
+        self.fake_root.is_some() || geteuid().is_root()
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.fake_root.as_ref().map_or_else(|| path.into(), |root| root.join(path.trim_start_matches('/')))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.path(path).exists()
+    }
+
+    /// Without the space around it.
+    pub fn read(&self, path: &str) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&fs::read(self.path(path))?).trim().to_owned())
+    }
+
+    /// Empty where the file is missing.
+    pub fn text(&self, path: &str) -> String {
+        self.read(path).unwrap_or_default()
+    }
+
+    pub fn number<T: FromStr>(&self, path: &str) -> Option<T> {
+        self.text(path).parse().ok()
+    }
+
+    /// Empty where the file is missing. cpufreq separates its lists with spaces.
+    pub fn cpus(&self, path: &str) -> Vec<usize> {
+        parse_cpu_list(&self.text(path).replace(' ', ",")).unwrap_or_default()
+    }
+
+    /// In one `write`, as the kernel expects. It never creates a file.
+    pub fn write(&self, path: &str, value: &str) -> io::Result<()> {
+        let mut file = OpenOptions::new().write(true).truncate(true).open(self.path(path))?;
+        file.write_all(format!("{value}\n").as_bytes())
+    }
+
+    pub fn may_write(&self, path: &str) -> io::Result<()> {
+        Ok(eaccess(&self.path(path), AccessFlags::W_OK)?)
+    }
+
+    /// The numbers of a folder's entries that are named `prefix` and a number, ascending.
+    pub fn numbered<T: FromStr + Ord>(&self, folder: &str, prefix: &str) -> Vec<T> {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
+        let mut numbers: Vec<T> = entries
+            .filter_map(|entry| entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok())
+            .collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    /// The cpufreq policies that govern any of these online CPUs, or all active ones for none.
+    pub fn policies(&self, cpus: &[usize]) -> Vec<String> {
+        let numbers = self.numbered::<usize>(&format!("{CPU}/cpufreq"), "policy");
+        let folders = numbers.into_iter().map(|number| format!("{CPU}/cpufreq/policy{number}"));
+        let governs = |folder: &String| {
+            let affected = self.cpus(&format!("{folder}/affected_cpus"));
+            affected.iter().any(|cpu| cpus.is_empty() || cpus.contains(cpu))
+        };
+        folders.filter(governs).collect()
+    }
+}
+
+/// What follows `key` on its line, in files of `key value`, `key: value` or `key=value` lines.
+pub fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| {
+        let rest = line.strip_prefix(key)?;
+        let value = rest.trim_start().strip_prefix([':', '=']);
+        value.or_else(|| rest.strip_prefix(' ').filter(|rest| !rest.contains(':'))).map(str::trim)
+    })
+}
+
+/// A field's leading number.
+pub fn count(text: &str, key: &str) -> Option<u64> {
+    field(text, key)?.split(' ').next()?.parse().ok()
+}

@@ -1,0 +1,106 @@
+//! The guardian process: requests on standard input, answers on standard output.
+//!
+//! However its loop ends (a request, the driver's death, a panic), the [`Tuning`] is dropped, and
+//! that puts the machine back.
+
+use super::guardian::{Hello, Request, receive, send};
+use super::machine::Machine;
+use super::tuning::Tuning;
+use super::{Error, threads, undo};
+use crate::record::{ControlReport, ControlState, Restoration};
+use crate::sys::child;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::SignalFd;
+use nix::sys::socket::{getsockopt, sockopt};
+use serde::Serialize;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+
+const ENDING_SIGNALS: [Signal; 4] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
+
+type Finished = (Vec<ControlReport>, Option<Restoration>);
+
+/// Runs until the driver is done or dead. No other thread may be running.
+pub fn serve() -> Result<(), Error> {
+    let failed = |cause| Error::Start("the guardian, which only benchdrive itself can use", cause);
+    let Hello { driver } = receive(&mut io::stdin().lock()).map_err(failed)?;
+    if driver <= 0 || !threads::descends_from(&Machine::REAL, threads::own_id(), driver) {
+        return Err(failed(io::Error::other("the driver is not among its ancestors in /proc")));
+    }
+    if let Some(signals) = detach().map_err(failed)? {
+        // The line fails when the driver dies, and there is no one to tell.
+        let _ = answer_requests(Tuning::new(Machine::REAL, driver), &signals);
+    }
+    Ok(())
+}
+
+/// Forks into a session of its own, out of reach of what is sent to the driver's process group,
+/// terminal or children. Gives `None` in the first process.
+///
+/// That process then ends, and sudo with it, so sudo neither holds the terminal nor passes a kill
+/// on. Only where sudo logs the streams, and so stands between them, must it stay.
+fn detach() -> io::Result<Option<SignalFd>> {
+    SigSet::all().thread_block()?;
+    let is_direct = getsockopt(&io::stdin(), sockopt::SockType).is_ok();
+    let (mut detached, notice) = io::pipe()?;
+    if let Some(guardian) = child::fork()? {
+        drop(notice);
+        detached.read_to_end(&mut Vec::new())?;
+        if !is_direct {
+            child::reap(Some(guardian), true)?;
+        }
+        return Ok(None);
+    }
+    nix::unistd::setsid()?;
+    nix::unistd::chdir("/")?;
+    // A benchmark that uses up the memory must not cost the machine its guardian. This needs root.
+    let _ = Machine::REAL.write("/proc/self/oom_score_adj", "-1000");
+    let signals = SignalFd::new(&SigSet::from_iter(ENDING_SIGNALS))?;
+    reply(Ok(is_direct))?;
+    Ok(Some(signals))
+}
+
+fn reply(answer: Result<impl Serialize, Error>) -> io::Result<()> {
+    send(&mut io::stdout().lock(), &answer.map_err(|error| error.to_string()))
+}
+
+fn answer_requests(mut tuning: Tuning, signals: &SignalFd) -> io::Result<()> {
+    let input = io::stdin();
+    let mut early: Option<(&'static str, Finished)> = None;
+    loop {
+        // The driver sends nothing until it has its answer, so no request waits in the buffer.
+        let mut sources = [input.as_fd(), signals.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        poll(&mut sources, PollTimeout::NONE)?;
+        if sources[1].any() == Some(true) {
+            let number = signals.read_signal()?.map_or(0, |signal| signal.ssi_signo as i32);
+            let name = Signal::try_from(number)?.as_str();
+            early.get_or_insert_with(|| (name, give_up(&mut tuning, name)));
+            continue;
+        }
+        match (receive(&mut input.lock())?, &early) {
+            (Request::Finish, Some((_, finished))) => return reply(Ok(finished)),
+            (Request::Finish, None) => return reply(Ok((tuning.read_back(), tuning.restore()))),
+            (_, Some((signal, _))) => reply(Err::<(), _>(Error::Interrupted(signal))),
+            (Request::Recover, _) => reply(match undo::restore() {
+                Err(Error::Busy | Error::NeedsRoot) => Ok(None),
+                recovered => recovered,
+            }),
+            (Request::Preview(controls, cpus), _) => reply(Ok(tuning.preview(&controls, &cpus))),
+            (Request::Apply(controls, cpus), _) => reply(tuning.apply(&controls, &cpus)),
+            (Request::Admit(pid, nice), _) => reply(tuning.admit(pid, nice)),
+            (Request::BeforeLaunch, _) => reply(tuning.before_launch()),
+            (Request::TrackMemory(launcher), _) => reply(tuning.track_memory(launcher)),
+            (Request::PeakMemory(launcher), _) => reply(tuning.peak_memory(launcher)),
+        }?;
+    }
+}
+
+/// Puts the machine back at once. The driver may go on measuring, so nothing counts as applied.
+fn give_up(tuning: &mut Tuning, signal: &str) -> Finished {
+    let mut reports = tuning.read_back();
+    for report in reports.iter_mut().filter(|report| report.state == ControlState::Applied) {
+        (report.state, report.detail) = (ControlState::Denied, format!("put back early, on {signal}"));
+    }
+    (reports, tuning.restore())
+}

@@ -1,0 +1,168 @@
+//! One value of the machine that can be read, written and written back, always as text.
+
+use super::cgroup;
+use super::controls::swap;
+use super::machine::{CPU, Machine, field};
+use super::threads::{Identity, Thread};
+use crate::record::{cpu_list, parse_cpu_list};
+use crate::sys::scheduling;
+use itertools::Itertools;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
+use std::{fmt, fs, io};
+
+pub const ON: &str = "on";
+pub const OFF: &str = "off";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Setting {
+    File(String),
+    /// A file that holds a hexadecimal CPU mask. Its value here is a CPU list.
+    Mask(String),
+    /// Whether the root cgroup gives its children this controller.
+    Controller(String),
+    /// Whether our cgroup at this path exists.
+    Cgroup(String),
+    /// A file in our cgroup, which goes when the cgroup does.
+    CgroupFile(String),
+    /// A swap area's priority, or [`OFF`].
+    Swap(String),
+    Thread(Attribute, Identity),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attribute {
+    Cpus,
+    Nice,
+    Stopped,
+}
+
+fn switch(on: bool) -> String {
+    if on { ON } else { OFF }.to_owned()
+}
+
+impl Setting {
+    pub fn read(&self, machine: &Machine) -> io::Result<String> {
+        match self {
+            Self::File(path) | Self::CgroupFile(path) => machine.read(path),
+            Self::Mask(path) => Ok(cpu_list(&parse_mask(&machine.read(path)?))),
+            Self::Controller(name) => {
+                Ok(switch(machine.read(cgroup::SUBTREE)?.split(' ').contains(&name.as_str())))
+            }
+            Self::Cgroup(path) => Ok(switch(machine.has(path))),
+            Self::Swap(path) => {
+                let area = swap::areas(machine).into_iter().find(|area| area.path == *path);
+                Ok(area.map_or(OFF.to_owned(), |area| area.priority.to_string()))
+            }
+            &Self::Thread(attribute, Identity(id, _)) => attribute.read(machine, id),
+        }
+    }
+
+    pub fn write(&self, machine: &Machine, value: &str) -> io::Result<()> {
+        match self {
+            Self::File(path) | Self::CgroupFile(path) => machine.write(path, value),
+            Self::Mask(path) => machine.write(path, &mask(&parse_cpu_list(value).map_err(io::Error::other)?)),
+            Self::Controller(name) => {
+                machine.write(cgroup::SUBTREE, &format!("{}{name}", if value == ON { '+' } else { '-' }))
+            }
+            Self::Cgroup(path) if value == ON => fs::create_dir_all(machine.path(path)),
+            Self::Cgroup(path) => cgroup::remove(machine, path),
+            Self::Swap(path) => {
+                machine.require_real()?;
+                let path = swap::unescape(path);
+                Ok(value
+                    .parse()
+                    .map_or_else(|_| crate::sys::swap::off(&path), |at| crate::sys::swap::on(&path, at))?)
+            }
+            &Self::Thread(attribute, Identity(id, _)) => attribute.write(machine, id, value),
+        }
+    }
+
+    /// What would stop root from writing it, as far as can be told without trying.
+    pub fn may_write(&self, machine: &Machine) -> io::Result<()> {
+        match self {
+            Self::File(path) | Self::Mask(path) => machine.may_write(path),
+            Self::Controller(_) | Self::Cgroup(_) | Self::CgroupFile(_) => machine.may_write(cgroup::SUBTREE),
+            Self::Swap(_) => {
+                const CAP_SYS_ADMIN: u32 = 21;
+                let status = machine.text("/proc/self/status");
+                let held = field(&status, "CapEff").and_then(|bits| u64::from_str_radix(bits, 16).ok());
+                let is_held = held.is_some_and(|held| held >> CAP_SYS_ADMIN & 1 == 1);
+                if is_held { Ok(()) } else { Err(nix::Error::EPERM.into()) }
+            }
+            Self::Thread(..) => Ok(()),
+        }
+    }
+}
+
+impl Attribute {
+    pub fn read(self, machine: &Machine, id: i32) -> io::Result<String> {
+        machine.require_real()?;
+        let gone = || io::Error::from(nix::Error::ESRCH);
+        match self {
+            // The system call hides offline CPUs, which the thread should still have when they return.
+            Self::Cpus if has_offline_cpus(machine) => {
+                let status = machine.read(&format!("/proc/{id}/status")).map_err(|_| gone())?;
+                Ok(field(&status, "Cpus_allowed_list").ok_or_else(gone)?.to_owned())
+            }
+            Self::Cpus => Ok(cpu_list(&scheduling::affinity(Pid::from_raw(id))?)),
+            Self::Nice => Ok(scheduling::nice(Pid::from_raw(id))?.to_string()),
+            Self::Stopped => Ok(switch(Thread::read(machine, id, id).ok_or_else(gone)?.state == 'T')),
+        }
+    }
+
+    fn write(self, machine: &Machine, id: i32, value: &str) -> io::Result<()> {
+        machine.require_real()?;
+        let id = Pid::from_raw(id);
+        Ok(match self {
+            Self::Cpus => scheduling::set_affinity(id, &parse_cpu_list(value).map_err(io::Error::other)?),
+            Self::Nice => scheduling::set_nice(id, value.parse().map_err(io::Error::other)?),
+            Self::Stopped => kill(id, if value == ON { Signal::SIGSTOP } else { Signal::SIGCONT }),
+        }?)
+    }
+}
+
+fn has_offline_cpus(machine: &Machine) -> bool {
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    *ANSWER.get_or_init(|| machine.text(&format!("{CPU}/present")) != machine.text(&format!("{CPU}/online")))
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) | Self::Mask(path) | Self::CgroupFile(path) => f.write_str(path),
+            Self::Controller(name) => write!(f, "the root cgroup's {name} controller"),
+            Self::Cgroup(path) => write!(f, "the cgroup {path}"),
+            Self::Swap(path) => write!(f, "the swap priority of {path}"),
+            Self::Thread(attribute, Identity(id, _)) => write!(f, "{attribute} of thread {id}"),
+        }
+    }
+}
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cpus => "the CPUs",
+            Self::Nice => "the nice value",
+            Self::Stopped => "the stopped state",
+        })
+    }
+}
+
+pub(super) fn parse_mask(text: &str) -> Vec<usize> {
+    let digits = text.chars().rev().filter_map(|digit| digit.to_digit(16)).enumerate();
+    digits
+        .flat_map(|(at, digit)| (0..4).filter(move |bit| digit >> bit & 1 == 1).map(move |bit| at * 4 + bit))
+        .collect()
+}
+
+/// In comma-separated groups of 32 bits, the highest first.
+pub(super) fn mask(cpus: &[usize]) -> String {
+    let mut groups = vec![0_u32; cpus.iter().max().map_or(1, |highest| highest / 32 + 1)];
+    cpus.iter().for_each(|cpu| groups[cpu / 32] |= 1 << (cpu % 32));
+    groups.iter().rev().map(|group| format!("{group:x}")).join(",")
+}

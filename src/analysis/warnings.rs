@@ -105,8 +105,10 @@ fn across_launches(readings: &[Reading], median: f64) -> Option<Caveat> {
         return Some(Caveat::TwoModes { low, high, high_share });
     }
     let (least, most) = values[1..].iter().fold((f64::MAX, 0.0), |(a, b), &it| (it.min(a), it.max(b)));
-    let stands_out = values.len() >= 3 && values[0] > 1.5 * median && values[0] - most > 2.0 * (most - least);
-    stands_out.then(|| Caveat::SlowFirstLaunch { times: values[0] / median })
+    let times = values[0] / median;
+    let clear_of_the_rest = times > 1.5 && values[0] - most > 5.0 * (most - least);
+    let far_above = times > 3.0 && values[0] > 1.5 * most;
+    (values.len() >= 3 && (clear_of_the_rest || far_above)).then_some(Caveat::SlowFirstLaunch { times })
 }
 
 fn incidents(readings: &[Reading]) -> impl Iterator<Item = Caveat> {

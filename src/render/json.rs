@@ -251,3 +251,58 @@ fn sweep(sweep: &Sweep) -> Value {
         "crossovers": sweep.crossovers,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixture::{at_commit, commands, sweep};
+    use crate::analysis::{analyze, history};
+    use crate::record::{Evidence, Judging};
+
+    fn written(evidence: &Evidence) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        json(&analyze(evidence).unwrap(), &mut bytes).unwrap();
+        bytes
+    }
+
+    #[test]
+    fn the_fixed_fields_are_there_and_open_bounds_are_null() {
+        for (blocks, bound, verdict) in [(6, json!(2.0), "slower"), (5, Value::Null, "inconclusive")] {
+            let bytes = written(&commands(&[("a", 1.0), ("b", 2.0)], blocks, 0.0, 1));
+            let document: Value = serde_json::from_slice(&bytes).unwrap();
+            let holds = |object: &Value, wanted: Value| {
+                for (key, value) in wanted.as_object().unwrap() {
+                    assert_eq!(object.get(key), Some(value), "{key}");
+                }
+            };
+            holds(&document, json!({"schema_version": 1, "controls": []}));
+            let (condition, comparison) = (&document["conditions"][1], &document["comparisons"][0]);
+            holds(condition, json!({"name": "b", "status": "ok", "processes": blocks}));
+            holds(
+                &condition["metrics"]["time"],
+                json!({"unit": "s", "median": 2.0, "low": bound, "high": bound}),
+            );
+            holds(
+                comparison,
+                json!({"baseline": "a", "candidate": "b", "metric": "time", "verdict": verdict}),
+            );
+            holds(comparison, json!({"ratio": 2.0, "low": bound, "high": bound}));
+        }
+    }
+
+    #[test]
+    fn the_same_evidence_gives_the_same_bytes() {
+        assert_eq!(written(&sweep()), written(&sweep()));
+    }
+
+    #[test]
+    fn a_history_lists_each_step() {
+        let campaigns =
+            [at_commit("a", "2026-01-01T00:00:00Z", 1.0), at_commit("b", "2026-01-02T00:00:00Z", 2.0)];
+        let mut bytes = Vec::new();
+        json_history(&history(&campaigns, &Judging::default()).unwrap(), &mut bytes).unwrap();
+        let document: Value = serde_json::from_slice(&bytes).unwrap();
+        assert_eq!(document["revisions"][1]["commit"], "b");
+        assert_eq!(document["trends"][0]["steps"][1]["change"]["verdict"], "slower");
+    }
+}

@@ -101,7 +101,8 @@ pub fn change(ratio: f64, interval: Option<Interval>) -> (String, Option<[String
             bounds.map(|both| both.map(|it| format!("{it:.decimals$}"))),
         );
     }
-    let narrow = bounds.is_some_and(|[low, high]| high > low && high - low < 0.004);
+    let narrow =
+        (ratio - 1.0).abs() < 0.1 && bounds.is_some_and(|[low, high]| high > low && high - low < 0.004);
     // No ratio above zero may read as -100%.
     let nines = if ratio > 0.0 { (-magnitude(ratio * 100.0)).clamp(1, 9) as usize } else { 1 };
     let decimals = nines.max(if narrow { 2 } else { 1 });
@@ -133,4 +134,28 @@ pub fn level(level: f64) -> String {
 fn trimmed(value: f64, decimals: usize) -> String {
     let text = format!("{value:.decimals$}");
     if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantities_keep_three_digits_in_the_unit_that_fits() {
+        let times = [3e-10, 990e-9, 999.7e-9, 0.099_99, 1.0, 4321.0, 0.0].map(|value| quantity(value, "s"));
+        assert_eq!(times, ["0.300 ns", "990 ns", "1.00 µs", "100 ms", "1.00 s", "4321 s", "0 s"]);
+        assert_eq!(
+            [0.0, 7.0, 2.5, 1.5e9].map(|value| quantity(value, "count")),
+            ["0", "7", "2.50", "1.50 G"]
+        );
+        assert_eq!([quantity(1536.0, "B"), quantity(2e6, "op/s")], ["1.50 KiB", "2.00 M op/s"]);
+    }
+
+    #[test]
+    fn changes_are_never_minus_zero_or_everything() {
+        let changes = [2.2 / 1.8, 1.1 / 0.99, 0.999_99, 1e-5, 19.44].map(|ratio| change(ratio, None).0);
+        assert_eq!(changes, ["+22.2%", "+11.1%", "0.0%", "-99.999%", "19.4×"]);
+        assert_eq!([0.05, 0.005, 0.374].map(percent), ["5%", "0.5%", "37%"]);
+        assert_eq!([0.95, 0.975, 0.9995].map(level), ["95%", "97.5%", "99.95%"]);
+    }
 }

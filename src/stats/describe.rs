@@ -1,9 +1,11 @@
 //! One non-empty sample in; its centre, spread and fences out.
 
 pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_unstable_by(f64::total_cmp);
-    values
+    // The order of `f64::total_cmp`, with each key worked out once instead of at every comparison.
+    let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let mut keys: Vec<i64> = values.into_iter().map(|value| flip(value.to_bits().cast_signed())).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f64::from_bits(flip(key).cast_unsigned())).collect()
 }
 
 /// In linear time.

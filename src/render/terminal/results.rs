@@ -53,7 +53,8 @@ fn table(screen: &mut Screen, report: &Report, metric: &MetricInfo) {
             ("", Kind::Extra),
         ],
     );
-    let titled = report.groups.iter().any(|group| group.baseline.is_some() && !group.label.is_empty());
+    let titled = report.is_old_against_new()
+        || report.groups.iter().any(|group| group.baseline.is_some() && !group.label.is_empty());
     for group in &report.groups {
         if titled && !group.label.is_empty() {
             table.lines.push(Line::Title(group.label.clone()));

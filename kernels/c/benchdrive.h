@@ -343,12 +343,15 @@ static inline bool bd_next_(bd_case *c) {
     return true;
 }
 
+/* Two calls per taken branch halve the floor. More would crowd a large body out of the cache. */
+#define BD_UNROLL_ _Pragma("GCC unroll 2")
+
 #define BD_LOOP_(c, ...) \
     do { \
         uint64_t bd_left_ = (c)->batch == BD_UNTIMED_ ? 1 : (c)->iterations; \
         BD_EACH_((size_t)(c)->metric_count) (c)->metrics[bd_at_].total = 0; \
         uint64_t bd_start_ = bd_clock_(); \
-        for (; bd_left_; bd_left_--) { \
+        BD_UNROLL_ for (; bd_left_; bd_left_--) { \
             __VA_ARGS__; \
             BD_KEEP(&bd_output_); \
         } \

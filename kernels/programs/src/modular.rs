@@ -38,7 +38,7 @@ pub fn to_montgomery<const P: u32>(a: u32) -> u32 {
 pub fn montgomery_multiply<const P: u32>(a: u32, b: u32) -> u32 {
     // The units modulo 2^32 have order dividing 2^31.
     let inverse = const { P.wrapping_pow((1 << 31) - 1) };
-    let product = u64::from(a) * u64::from(b);
-    let multiple = u64::from((product as u32).wrapping_mul(inverse)) * u64::from(P);
-    correct::<P>((product.wrapping_sub(multiple) >> 32) as u32)
+    let high = |a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32;
+    // The two products have equal low halves, so only the high ones need subtracting.
+    subtract::<P>(high(a, b), high(a.wrapping_mul(b.wrapping_mul(inverse)), P))
 }

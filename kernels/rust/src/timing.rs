@@ -27,8 +27,17 @@ pub fn time<State, Output>(
     // call can be computed ahead of the loop.
     let (state, body) = black_box((state, body));
     let start = Instant::now();
-    for _ in 0..calls {
-        black_box(body(state));
+    let mut left = calls;
+    // The compiler unrolls the inner loop around a small body, which spares it three in four taken
+    // branches. The body still appears once, so that it is inlined whatever its size.
+    'timed: loop {
+        for _ in 0..4 {
+            if left == 0 {
+                break 'timed;
+            }
+            left -= 1;
+            black_box(body(state));
+        }
     }
     start.elapsed().as_nanos() as u64
 }

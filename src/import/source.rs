@@ -1,0 +1,61 @@
+//! Paths in, text out, within a limit on size.
+
+use super::{Error, criterion};
+use flate2::read::MultiGzDecoder;
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// Of all the files of one side together, after decompression.
+pub const MAX_BYTES: u64 = 128 << 20;
+
+/// The files that `paths` stand for, each of them once.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            files.extend(criterion::sample_files(path).map_err(|cause| Error::at(path, cause))?);
+        } else {
+            files.push(path.clone());
+        }
+    }
+    let mut seen = HashSet::new();
+    for file in &files {
+        let metadata = fs::metadata(file).map_err(|cause| Error::at(file, cause))?;
+        if !seen.insert((metadata.dev(), metadata.ino())) {
+            return Err(Error::at(file, "it is given twice, which would count its launches twice"));
+        }
+    }
+    Ok(files)
+}
+
+/// Reads a file, and takes its size off `allowance`.
+pub fn text_of(path: &Path, allowance: &mut u64) -> Result<String, String> {
+    let file = File::open(path).map_err(|error| error.to_string())?;
+    decode(&read_within(file, *allowance)?, allowance)
+}
+
+/// Unpacks and decodes a file's bytes, and takes their size off `allowance`.
+pub fn decode(bytes: &[u8], allowance: &mut u64) -> Result<String, String> {
+    let unpacked;
+    let bytes = if bytes.starts_with(&[0x1f, 0x8b]) {
+        unpacked = read_within(MultiGzDecoder::new(bytes), *allowance)?;
+        &unpacked
+    } else {
+        bytes
+    };
+    *allowance = allowance.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
+    Ok(encoding_rs::UTF_8.decode(bytes).0.into_owned())
+}
+
+fn read_within(reader: impl Read, allowance: u64) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    reader.take(allowance + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > allowance { Err(too_large()) } else { Ok(bytes) }
+}
+
+fn too_large() -> String {
+    format!("one side may hold {} MiB after decompression; report on fewer results", MAX_BYTES >> 20)
+}

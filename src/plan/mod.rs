@@ -1,3 +1,41 @@
-//! plan
+//! Flags, presets and a suite to a [`Plan`](crate::record::Plan), and a topology to CPUs. Pure:
+//! the caller reads the files.
 
-pub mod cpus;
+mod command;
+mod cpus;
+mod document;
+mod grid;
+mod judging;
+mod layer;
+mod preset;
+mod resolve;
+mod settings;
+mod suite;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use command::Source;
+pub use cpus::choose;
+pub use grid::REVISION;
+pub use judging::judge;
+pub use layer::Layer;
+pub use resolve::{Request, resolve};
+pub use settings::{JudgingSettings, MOST_LAUNCHES, Settings};
+pub use suite::{read_suite, suite_facts};
+
+/// The largest grid.
+pub const MOST_CONDITIONS: usize = 100_000;
+
+/// Bad usage or a bad file, in words for the user.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+/// Gives a file's text. The error names the file and the cause.
+pub type ReadFile<'a> = &'a dyn Fn(&std::path::Path) -> Result<String, Error>;
+
+fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> &'a str {
+    let likeness = |other: &&str| strsim::jaro_winkler(word, other);
+    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+}

@@ -136,6 +136,13 @@ pub struct Judging {
     pub single_thread_reference: Option<String>,
 }
 
+impl Judging {
+    /// The metrics that are shown or gated.
+    pub fn metric_names(&self) -> impl Iterator<Item = &str> {
+        self.metrics.iter().map(|metric| &metric.name).chain(self.fail_above.keys()).map(String::as_str)
+    }
+}
+
 impl Default for Judging {
     fn default() -> Self {
         Self {
@@ -212,6 +219,18 @@ impl Plan {
             }
         }
         groups
+    }
+
+    /// Gives a condition the first of `cases`, and appends one like it for each of the others.
+    pub fn split_into_cases(&mut self, index: usize, cases: &[String]) {
+        let whole = self.conditions[index].clone();
+        let mut split = cases.iter().map(|case| Condition {
+            name: format!("{} [{case}]", whole.name),
+            case: Some(case.clone()),
+            ..whole.clone()
+        });
+        self.conditions[index] = split.next().expect("there are cases");
+        self.conditions.extend(split);
     }
 
     /// Whether the user named this condition as a baseline.

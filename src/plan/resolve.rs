@@ -1,0 +1,188 @@
+//! Layers of settings and the user's commands to a plan, with every default filled in.
+
+use super::command::{self, Source};
+use super::grid::{self, Parameter};
+use super::settings::{Counting, Kernels, MOST_LAUNCHES, OrderName};
+use super::{Error, Layer, ReadFile, Settings, judge, preset, suite, values};
+use crate::record::{Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Running, Sampling, ShownMetric};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Past this, more launches narrow an interval by less than anyone can use.
+const MOST_BY_DEFAULT: u32 = 10_000;
+
+/// What the user asked for.
+#[derive(Default)]
+pub struct Request {
+    /// From the top down: the flags, then the suite's settings.
+    pub layers: Vec<Layer>,
+    pub commands: Vec<Source>,
+    pub matrix: Vec<Parameter>,
+    pub digests: Option<BTreeMap<String, String>>,
+    pub suite: Option<OsText>,
+}
+
+/// The plan, and the settings that it came from. `fresh_seed` is used where none is set.
+pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Plan, Settings), Error> {
+    let stack = |layers: &[Layer]| layers.iter().cloned().reduce(Layer::over).unwrap_or_default().settings();
+    let mut layers = request.layers;
+    let named_preset = stack(&layers)?.machine.preset;
+    let preset = named_preset.clone().unwrap_or_else(|| "default".into());
+    layers.extend(preset::layers(&preset, read)?);
+    let settings = stack(&layers)?;
+    let Settings { counting, commands, machine, kernels, .. } = &settings;
+    if commands.revisions.is_empty() && commands.build.is_some() {
+        return Err(Error("--build builds each of --revisions, which is not given; --setup runs a command first".into()));
+    }
+
+    let parameters = grid::parameters(request.matrix, commands)?;
+    let points = grid::points(&parameters, request.commands.len() * kernels.case.len().max(1))?;
+    let mut conditions = command::conditions(&request.commands, &points, commands)?;
+    if machine.placement.is_some() || request.suite.is_some() || parameters.iter().any(|it| it.name == "placement") {
+        conditions.iter_mut().try_for_each(place_workers)?;
+    }
+    let order = order(counting, &conditions)?;
+    let file_digests = kernels.digests.as_deref().map(|path| suite::read_digests(path, &read(path)?)).transpose()?;
+    let mut plan = Plan {
+        axis: match commands.reference {
+            Some(_) => Axis::All,
+            None => grid::likely_axis(&parameters, request.commands.len()),
+        },
+        conditions,
+        order,
+        // Shards that are started apart must agree on it.
+        seed: counting.seed.unwrap_or(if counting.shard.is_some() { 0 } else { fresh_seed }),
+        warmups: counting.warmup.unwrap_or((counting.processes != Some(1)).into()),
+        count: count(counting, order, kernels.valgrind)?,
+        preset: preset.file_name().unwrap_or_default().display().to_string(),
+        controls: controls(&layers, &settings)?,
+        required: machine.require.iter().copied().collect(),
+        placement: machine.placement.unwrap_or_default(),
+        cpus: machine.cpus.clone(),
+        pin_unseen: named_preset.is_some_and(|name| name.as_os_str() != "default"),
+        running: running(&settings)?,
+        sampling: sampling(kernels),
+        checks: Checks {
+            output: kernels.check_output,
+            validate_only: kernels.validate_only,
+            unlike_results: kernels.unlike_results,
+            digests: file_digests.or(request.digests),
+        },
+        sources: commands.sources.iter().map(Into::into).collect(),
+        suite: request.suite,
+        shard: counting.shard,
+        ..Plan::default()
+    };
+    if !kernels.case.is_empty() {
+        (0..plan.conditions.len()).for_each(|index| plan.split_into_cases(index, &kernels.case));
+    }
+    plan.judging.margin = counting.budget.map_or(plan.judging.margin, |budget| budget.blocks_and_margin().1);
+    if kernels.valgrind {
+        plan.judging.metrics = vec![ShownMetric { name: Metric::Instructions.name().into(), unit: None }];
+    }
+    judge(&mut plan, &settings.judging)?;
+    if kernels.valgrind && plan.judging.metric_names().any(|name| name != Metric::Instructions.name()) {
+        return Err(Error("--valgrind measures only instructions; other metrics need a run of their own".into()));
+    }
+    Ok((plan, settings))
+}
+
+/// Each layer adds to and takes from the one below it.
+fn controls(layers: &[Layer], settings: &Settings) -> Result<BTreeSet<Control>, Error> {
+    let mut controls = BTreeSet::new();
+    for layer in layers.iter().rev() {
+        let machine = layer.settings()?.machine;
+        controls.extend(machine.enable.iter().chain(&machine.require).chain(machine.cpus.map(|_| &Control::Pin)));
+        controls.retain(|control| !machine.disable.contains(control));
+    }
+    controls.retain(|control| !(settings.machine.process_only && control.is_machine_wide()));
+    match settings.machine.require.iter().find(|control| !controls.contains(control)) {
+        Some(control) => Err(Error(format!("{control} is required, but --disable or --process-only switches it off"))),
+        None => Ok(controls),
+    }
+}
+
+fn place_workers(condition: &mut Condition) -> Result<(), Error> {
+    let refuse = |name, value: &str, problem: String| Error(format!("the parameter {name} is {value:?}: {problem}"));
+    if let Some(value) = condition.parameter("workers") {
+        let workers = value.parse().ok().filter(|&workers| workers > 0);
+        condition.workers = Some(workers.ok_or_else(|| refuse("workers", value, "expected 1 or more".into()))?);
+    }
+    if let Some(value) = condition.parameter("placement").filter(|_| condition.workers.is_some()) {
+        condition.placement = Some(values::placement(value).map_err(|problem| refuse("placement", value, problem))?);
+    }
+    Ok(())
+}
+
+/// Interleaving would run every setup first, and then measure whatever the last one left.
+fn order(counting: &Counting, conditions: &[Condition]) -> Result<Order, Error> {
+    let framed = conditions.iter().any(|it| it.hooks.setup.is_some() || it.hooks.cleanup.is_some());
+    let order = match (counting.order, counting.rounds) {
+        (Some(OrderName::Interleaved), Some(_)) => {
+            return Err(Error("--rounds repeats grouped order, so it cannot be interleaved".into()));
+        }
+        (_, Some(rounds)) => Order::Grouped { rounds },
+        (Some(OrderName::Grouped), None) => Order::Grouped { rounds: 1 },
+        (None, None) if framed => Order::Grouped { rounds: 1 },
+        _ => Order::Interleaved,
+    };
+    if order == (Order::Grouped { rounds: 1 }) && counting.shard.is_some() {
+        return Err(Error("--shard takes whole blocks, and one grouped round has none; add --rounds".into()));
+    }
+    if order != Order::Interleaved && counting.precision.is_some() && conditions.len() > 1 {
+        return Err(Error("--precision needs --order interleaved: more grouped launches do not narrow a change".into()));
+    }
+    Ok(order)
+}
+
+fn count(counting: &Counting, order: Order, exact_counts: bool) -> Result<Count, Error> {
+    let Counting { processes, min_runs, max_runs, time_budget, precision, budget, shard, .. } = *counting;
+    let open = min_runs.is_some() || max_runs.is_some() || time_budget.is_some() || precision.is_some();
+    if let Some(launches) = processes {
+        if open {
+            return Err(Error("-k fixes the count, so it excludes --min-runs, --max-runs, --time-budget and --precision".into()));
+        }
+        return Ok(Count { least: launches, most: launches, seconds: None, precision: None });
+    }
+    if shard.is_some() && (time_budget.is_some() || precision.is_some()) {
+        return Err(Error("shards must agree on their count: use -k or --budget, not a time or a precision".into()));
+    }
+    let rounds = match order {
+        Order::Interleaved => 1,
+        Order::Grouped { rounds } => rounds,
+    };
+    let usual = budget.map_or(10, |budget| budget.blocks_and_margin().0).div_ceil(rounds).max(3);
+    let least = min_runs.unwrap_or(usual.min(max_runs.unwrap_or(usual)));
+    let asked_for_more = time_budget.is_some() || precision.is_some();
+    let most = max_runs.unwrap_or(if asked_for_more { MOST_LAUNCHES } else { MOST_BY_DEFAULT.max(least) });
+    if least > most {
+        return Err(Error(format!("--min-runs {least} is more than --max-runs {most}")));
+    }
+    let fixed = budget.is_some() || shard.is_some() || exact_counts;
+    let seconds = time_budget.or(precision.map(|_| 30.0)).or((!fixed).then_some(3.0));
+    Ok(Count { least, most, seconds: seconds.map(|seconds| seconds / f64::from(rounds)), precision })
+}
+
+fn running(settings: &Settings) -> Result<Running, Error> {
+    let Settings { commands, machine, kernels, .. } = settings;
+    Ok(Running {
+        timeout_seconds: commands.timeout,
+        keep_going: commands.keep_going,
+        ignored_codes: commands.ignore_failure.clone().map(|codes| codes.0).unwrap_or_default(),
+        shell: command::shell(commands)?.0,
+        pause_seconds: machine.pause.unwrap_or_default(),
+        valgrind: kernels.valgrind,
+        samples_from_output: kernels.samples_from_output,
+        ..Running::default()
+    })
+}
+
+fn sampling(kernels: &Kernels) -> Sampling {
+    let (samples, sample_seconds) = (kernels.samples.unwrap_or(20), kernels.sample_time.unwrap_or(1e-3));
+    Sampling {
+        samples,
+        sample_seconds,
+        launch_seconds: kernels.sample_ceiling.unwrap_or(10.0 * f64::from(samples) * sample_seconds),
+        lockstep: !kernels.no_lockstep,
+        cases: kernels.case.clone(),
+    }
+}

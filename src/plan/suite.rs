@@ -1,0 +1,83 @@
+//! A suite file to a [`Request`].
+
+use super::command::{Source, Text};
+use super::document::{Document, Entry};
+use super::grid::Parameter;
+use super::{Error, Layer, Request};
+use crate::record::Facts;
+use std::collections::BTreeMap;
+use std::path::Path;
+use toml::de::DeValue;
+
+const COMMAND_KEYS: [&str; 10] =
+    ["run", "name", "setup", "prepare", "conclude", "cleanup", "env", "input", "output", "digest"];
+
+/// The suite's commands, matrix and settings, under the user's `flags`.
+pub fn read_suite(path: &Path, text: &str, flags: Layer) -> Result<Request, Error> {
+    let document = Document::parse(path, text)?;
+    let entries = document.entries();
+    let find = |key| entries.iter().find(|entry| entry.key == key);
+    let digest_table = find("digests").filter(|entry| matches!(entry.value, DeValue::Table(_)));
+    let mut own_keys = vec!["commands", "matrix"];
+    own_keys.extend(digest_table.map(|entry| entry.key));
+    let layer = Layer::from_entries(&document, &entries, &own_keys)?;
+
+    let listed = find("commands").map(|entry| document.items(entry)).unwrap_or_default();
+    let commands: Vec<_> = listed.iter().map(|entry| command(&document, entry)).collect::<Result<_, _>>()?;
+    if commands.is_empty() {
+        let example = "commands = [\"./a\", \"./b\"], or a [[commands]] table with a run key";
+        return Err(Error(format!("{} has no commands; add {example}", path.display())));
+    }
+    let matrix = find("matrix").map(|entry| document.table(entry)).transpose()?.unwrap_or_default();
+    let parameter = |entry: &Entry| {
+        Parameter::listed(entry.key, document.scalars(entry)?).map_err(|error| document.error(entry, error))
+    };
+    let digests = digest_table.map(|entry| document.pairs(&document.table(entry)?)).transpose()?;
+    Ok(Request {
+        layers: vec![flags, layer],
+        commands,
+        matrix: matrix.iter().map(parameter).collect::<Result<_, _>>()?,
+        digests: digests.map(BTreeMap::from_iter),
+        suite: path.file_name().map(Into::into),
+    })
+}
+
+fn command(document: &Document, entry: &Entry) -> Result<Source, Error> {
+    if !matches!(entry.value, DeValue::Table(_)) {
+        return Ok(Source::line(document.scalar(entry)?.into()));
+    }
+    let fields = document.table(entry)?;
+    if let Some(unknown) = fields.iter().find(|field| !COMMAND_KEYS.contains(&field.key)) {
+        return Err(document.unknown_key(unknown, COMMAND_KEYS.into_iter()));
+    }
+    let find = |key| fields.iter().find(|field| field.key == key);
+    let text = |key| find(key).map(|field| document.scalar(field)).transpose();
+    let run = find("run").ok_or_else(|| document.error(entry, "this command has no run key"))?;
+    Ok(Source {
+        text: match run.value {
+            DeValue::Array(_) => Text::Words(document.scalars(run)?.into_iter().map(Into::into).collect()),
+            _ => Text::Line(document.scalar(run)?.into()),
+        },
+        name: text("name")?,
+        setup: text("setup")?,
+        prepare: text("prepare")?,
+        conclude: text("conclude")?,
+        cleanup: text("cleanup")?,
+        env: find("env").map(|field| document.assignments(field)).transpose()?,
+        input: text("input")?.map(Into::into),
+        output: text("output")?.map(Into::into),
+        digest: text("digest")?,
+    })
+}
+
+/// Each of the suite's values as a fact, so that a resume can name the one that changed.
+pub fn suite_facts(path: &Path, text: &str) -> Result<Facts, Error> {
+    let values = Document::parse(path, text)?.flatten();
+    Ok(values.into_iter().map(|(key, value)| (format!("suite {key}"), value)).collect())
+}
+
+/// A file of digests by dataset.
+pub fn read_digests(path: &Path, text: &str) -> Result<BTreeMap<String, String>, Error> {
+    let document = Document::parse(path, text)?;
+    Ok(document.pairs(&document.entries())?.into_iter().collect())
+}

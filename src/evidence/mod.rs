@@ -1,1 +1,57 @@
-//! evidence
+//! The evidence folder: lock, append, recover, read, verify, merge. `docs/evidence.md` gives the format.
+
+mod checked;
+mod config;
+mod manifest;
+mod merge;
+mod read;
+mod replace;
+mod store;
+
+pub use config::{campaign_id, plan_differences};
+pub use manifest::{Derive, complete, file_sha256, seal, verify};
+pub use merge::merge;
+pub use read::{is_campaign, read};
+pub use replace::{Replacement, replace};
+pub use store::Store;
+
+use crate::record::FORMAT_VERSION;
+use std::path::{Path, PathBuf};
+
+const CONFIG: &str = "run_config.json";
+const RAW: &str = "raw.jsonl";
+const SESSIONS: &str = "sessions.json";
+const ENVIRONMENT: &str = "environment.json";
+const DISCARDED: &str = "discarded.jsonl";
+const MANIFEST: &str = "analysis_manifest.json";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {action} {}: {source}", path.display())]
+    Io { action: &'static str, path: PathBuf, source: std::io::Error },
+    #[error("{} already holds a campaign; continue it with `benchdrive resume`, or name a new folder", .0.display())]
+    Occupied(PathBuf),
+    #[error("{} is not empty; name a new folder for the evidence", .0.display())]
+    NotEmpty(PathBuf),
+    #[error("{} is in use by another benchdrive", .0.display())]
+    Locked(PathBuf),
+    #[error("{} has no {CONFIG}, so it is not a campaign's folder", .0.display())]
+    NoConfig(PathBuf),
+    #[error(
+        "{} is in evidence format {version}, from benchdrive {writer}; this one reads up to format \
+         {FORMAT_VERSION}, so upgrade it", path.display()
+    )]
+    Newer { path: PathBuf, version: u64, writer: String },
+    #[error("{}: {problem}", path.display())]
+    Damaged { path: PathBuf, problem: String },
+    #[error("cannot merge these shards: {0}")]
+    Unrelated(String),
+}
+
+fn cannot(action: &'static str, path: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |source| Error::Io { action, path: path.into(), source }
+}
+
+fn damaged(path: &Path, problem: impl ToString) -> Error {
+    Error::Damaged { path: path.into(), problem: problem.to_string() }
+}

@@ -5,6 +5,7 @@
 
 use super::streams::{PIPE_BYTES, TAIL_BYTES};
 use super::{Error, TICK, failed_to, regain_root};
+use crate::record::Failure;
 use crate::sys::{signals, tree};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollTimeout, poll};
@@ -38,8 +39,8 @@ impl HookRunner {
         Ok(Self { log })
     }
 
-    /// The inner error is a clause on how the hook failed, followed by the end of its standard error.
-    pub fn run(&self, hook: &Hook) -> Result<Result<(), String>, Error> {
+    /// The inner error is the hook's own failure.
+    pub fn run(&self, hook: &Hook) -> Result<Result<(), Failure>, Error> {
         let keep_log = failed_to("keep a hook's standard error");
         self.log.set_len(0).map_err(&keep_log)?;
         let mut command = Command::new(&hook.shell[0]);
@@ -53,14 +54,13 @@ impl HookRunner {
         }
         let status = match command.spawn() {
             Ok(mut child) => self.wait(&mut child)?,
-            Err(error) => return Ok(Err(format!("could not start {}: {error}", hook.shell[0]))),
+            Err(error) => { let reason = format!("could not start {}: {error}", hook.shell[0]); return Ok(Err(Failure { reason, ..Failure::default() })); }
         };
         if status.success() {
             return Ok(Ok(()));
         }
         let tail = self.tail().map_err(keep_log)?;
-        let text = format!("{}\n{}", super::exit::describe(status), String::from_utf8_lossy(&tail));
-        Ok(Err(text.trim_end().into()))
+        Ok(Err(Failure { reason: super::exit::describe(status), stderr: String::from_utf8_lossy(&tail).into() }))
     }
 
     fn wait(&self, child: &mut Child) -> Result<ExitStatus, Error> {

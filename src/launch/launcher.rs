@@ -173,7 +173,7 @@ impl Launcher {
             bytes: (message.len() - size_of::<Request>()) as u64,
             arguments: job.argv.len() as u64,
             sink,
-            inspect_from_nanoseconds: job.inspect_from.as_nanos() as u64,
+            inspect_from_nanoseconds: job.inspect_from.as_nanos().try_into().unwrap_or(u64::MAX),
         };
         message[..size_of::<Request>()].copy_from_slice(bytemuck::bytes_of(&request));
         self.running = Some(Running {

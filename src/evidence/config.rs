@@ -1,0 +1,98 @@
+//! `run_config.json`, and what makes two plans the same campaign.
+
+use super::checked::Chain;
+use super::{Error, damaged};
+use crate::record::{Config, FORMAT_VERSION, OsText, Plan, short_hash};
+use serde::Deserialize;
+use serde_json::Value;
+use std::path::Path;
+
+/// The plan, without what may differ between machines that share a campaign.
+fn essence(plan: &Plan) -> Plan {
+    let mut plan = Plan { shard: None, directory: OsText::default(), ..plan.clone() };
+    plan.running.sudo = false;
+    for condition in &mut plan.conditions {
+        condition.directory = None;
+        condition.executable.iter_mut().for_each(|executable| executable.path = OsText::default());
+    }
+    plan
+}
+
+/// The same whenever and wherever this plan is run, with any seed.
+pub fn campaign_id(plan: &Plan) -> String {
+    let mut plan = Plan { seed: 0, ..essence(plan) };
+    plan.conditions.iter_mut().for_each(|condition| condition.executable = None);
+    short_hash(&serde_json::to_vec(&plan).expect("a plan is JSON"))
+}
+
+/// Each place where two plans differ, such as `sampling.samples is 20 and 40`.
+pub fn plan_differences(a: &Plan, b: &Plan) -> Vec<String> {
+    fn walk(path: &str, a: &Value, b: &Value, found: &mut Vec<String>) {
+        match (a, b) {
+            _ if a == b => {}
+            (Value::Object(a), Value::Object(b)) if a.len() == b.len() => {
+                a.iter().for_each(|(key, a)| walk(&format!("{path}.{key}"), a, b.get(key).unwrap_or_default(), found));
+            }
+            (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
+                a.iter().zip(b).enumerate().for_each(|(at, (a, b))| walk(&format!("{path}[{at}]"), a, b, found));
+            }
+            (Value::Array(a), Value::Array(b)) => found.push(format!("{} has {} and {} entries", &path[1..], a.len(), b.len())),
+            _ => found.push(format!("{} is {a} and {b}", &path[1..])),
+        }
+    }
+    let value = |plan| serde_json::to_value(essence(plan)).expect("a plan is JSON");
+    let mut found = Vec::new();
+    walk("", &value(a), &value(b), &mut found);
+    found
+}
+
+/// The paths that the driver, not the user, wrote down. They are stored from `~`, since the home
+/// folder's name is usually the user's.
+fn rebase_paths(plan: &mut Plan, from: &Path, to: &Path) {
+    let executables = plan.conditions.iter_mut().filter_map(|condition| condition.executable.as_mut());
+    for path in executables.map(|executable| &mut executable.path).chain([&mut plan.directory]) {
+        if let Ok(rest) = path.as_path().strip_prefix(from) {
+            *path = to.iter().chain(rest).collect::<std::path::PathBuf>().into();
+        }
+    }
+}
+
+pub fn to_bytes(config: &Config) -> Vec<u8> {
+    let mut config = config.clone();
+    if let Some(home) = std::env::home_dir().filter(|home| home.parent().is_some()) {
+        rebase_paths(&mut config.plan, &home, Path::new("~"));
+    }
+    let mut bytes = Vec::new();
+    Chain::default().write(&serde_json::to_vec_pretty(&config).expect("a config is JSON"), &mut bytes);
+    bytes
+}
+
+/// Paths stay as they are stored, so that a report is the same for every reader.
+pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Config, Error> {
+    #[derive(Deserialize)]
+    struct Versions {
+        format_version: u64,
+        #[serde(default)]
+        benchdrive_version: String,
+    }
+    let versions: Versions = serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;
+    if versions.format_version > FORMAT_VERSION.into() {
+        let (version, writer) = (versions.format_version, versions.benchdrive_version);
+        return Err(Error::Newer { path: path.into(), version, writer });
+    }
+    if !Chain::default().accept(bytes) {
+        return Err(damaged(path, "the plan was changed after it was written: its checksum does not match"));
+    }
+    let config: Config = serde_json::from_slice(bytes).map_err(|error| damaged(path, error))?;
+    if config.plan.conditions.is_empty() || config.plan.judging.metrics.is_empty() {
+        return Err(damaged(path, "the plan has no conditions, or no metrics"));
+    }
+    Ok(config)
+}
+
+/// Makes stored paths usable again, for a resume.
+pub fn expand_home(plan: &mut Plan) {
+    if let Some(home) = std::env::home_dir() {
+        rebase_paths(plan, Path::new("~"), &home);
+    }
+}

@@ -1,0 +1,125 @@
+//! The derived files, and `analysis_manifest.json` with the hash of every file.
+
+use super::read::optional;
+use super::store::pretty;
+use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, MANIFEST, RAW, SESSIONS, cannot, replace};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+type Content<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+/// Hands each derived file's name and content to its argument.
+pub type Derive<'a> = &'a dyn Fn(&mut dyn FnMut(&str, Content) -> io::Result<()>) -> io::Result<()>;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const PRIMARY: [&str; 5] = [CONFIG, RAW, SESSIONS, ENVIRONMENT, DISCARDED];
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    /// Another version may analyse the same launches differently.
+    benchdrive_version: String,
+    sha256: BTreeMap<String, String>,
+}
+
+struct Hasher(Sha256);
+
+impl Write for Hasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn sha256(content: Content) -> io::Result<String> {
+    let mut out = BufWriter::with_capacity(1 << 16, Hasher(Sha256::new()));
+    content(&mut out)?;
+    Ok(hex::encode(out.into_inner()?.0.finalize()))
+}
+
+pub fn file_sha256(path: &Path) -> io::Result<String> {
+    sha256(&|out| io::copy(&mut File::open(path)?, out).map(drop))
+}
+
+/// Writes the derived files, then the manifest.
+pub fn seal(folder: &Path, derive: Derive) -> Result<(), Error> {
+    let mut names: Vec<String> = PRIMARY.iter().filter(|name| folder.join(name).exists()).map(|&name| name.into()).collect();
+    let written = derive(&mut |name, content| {
+        names.push(name.into());
+        replace(&folder.join(name), false, content)
+    });
+    let hash = |name: String| Ok((name.clone(), file_sha256(&folder.join(name))?));
+    written
+        .and_then(|()| names.into_iter().map(hash).collect())
+        .map(|sha256| pretty(&Manifest { benchdrive_version: VERSION.into(), sha256 }))
+        .and_then(|manifest| replace(&folder.join(MANIFEST), true, |out| out.write_all(&manifest)))
+        .map_err(cannot("write the derived files in", folder))
+}
+
+/// The files that the manifest lists and the folder lacks, derived again. No file is overwritten,
+/// so that an altered one still shows. `derive` is not called where nothing is missing.
+pub fn complete(folder: &Path, derive: Derive) -> Result<(), Error> {
+    let Some(manifest) = optional::<Manifest>(&folder.join(MANIFEST))? else { return Ok(()) };
+    let missing = |name: &str| manifest.sha256.contains_key(name) && !folder.join(name).exists();
+    if manifest.benchdrive_version != VERSION || !manifest.sha256.keys().any(|name| missing(name)) {
+        return Ok(());
+    }
+    derive(&mut |name, content| if missing(name) { replace(&folder.join(name), false, content) } else { Ok(()) })
+        .map_err(cannot("write the derived files in", folder))
+}
+
+#[derive(Default)]
+pub struct Verification {
+    pub files: usize,
+    /// By file, what is wrong with it.
+    pub problems: BTreeMap<String, &'static str>,
+    /// The version that wrote the derived files, where it is not this one: they are then only hashed.
+    pub other_version: Option<String>,
+}
+
+/// Checks every file against the manifest and, with `derive`, each derived file against a fresh analysis.
+pub fn verify(folder: &Path, derive: Option<Derive>) -> Verification {
+    let mut found = Verification::default();
+    let manifest = match optional::<Manifest>(&folder.join(MANIFEST)) {
+        Ok(Some(manifest)) => manifest,
+        missing => {
+            let problem = if missing.is_ok() { "is missing; `benchdrive resume` writes it" } else { "was altered" };
+            found.problems.insert(MANIFEST.into(), problem);
+            return found;
+        }
+    };
+    found.files = manifest.sha256.len();
+    for (name, listed) in &manifest.sha256 {
+        let inside = Path::new(name).file_name().is_some_and(|file| file == name.as_str());
+        let path = folder.join(name);
+        match (inside && path.is_file()).then(|| file_sha256(&path)) {
+            Some(Ok(hash)) if hash == *listed => {}
+            Some(Ok(_)) => drop(found.problems.insert(name.clone(), "was altered")),
+            _ => drop(found.problems.insert(name.clone(), "is missing or unreadable")),
+        }
+    }
+    for name in PRIMARY.iter().filter(|&&name| folder.join(name).exists() && !manifest.sha256.contains_key(name)) {
+        found.problems.insert((*name).into(), "is not in the manifest");
+    }
+    let intact = !PRIMARY.iter().any(|name| found.problems.contains_key(*name));
+    if manifest.benchdrive_version != VERSION {
+        found.other_version = Some(manifest.benchdrive_version);
+    } else if let Some(derive) = derive.filter(|_| intact) {
+        let recomputed = derive(&mut |name, content| {
+            if manifest.sha256.get(name) != Some(&sha256(content)?) {
+                found.problems.entry(name.into()).or_insert("is not what the launches give");
+            }
+            Ok(())
+        });
+        if recomputed.is_err() {
+            found.problems.insert(RAW.into(), "cannot be analysed");
+        }
+    }
+    found
+}

@@ -1,0 +1,58 @@
+//! The shards of one campaign to one body of evidence.
+
+use super::{Error, plan_differences};
+use crate::record::{Evidence, Phase};
+use itertools::Itertools;
+use std::collections::HashMap;
+
+/// Each shard comes with the name of its folder. Sessions keep their machines' fingerprints, by
+/// which the analysis keeps absolute times apart.
+pub fn merge(mut shards: Vec<(String, Evidence)>) -> Result<Evidence, Error> {
+    shards.sort_by_key(|(_, shard)| shard.config.plan.shard.map(|shard| shard.index));
+    check(&shards).map_err(Error::Unrelated)?;
+    let mut merged = Evidence { config: shards[0].1.config.clone(), ..Evidence::default() };
+    merged.config.plan.shard = None;
+    merged.config.merged = true;
+    let mut unmeasured = HashMap::new();
+    for (_, shard) in shards {
+        for mut launch in shard.launches {
+            launch.session += merged.sessions.len();
+            // Measured launches are numbered across the whole campaign; each shard numbers the rest from 0.
+            if launch.phase != Phase::Measured {
+                let next = unmeasured.entry((launch.condition, launch.phase == Phase::Check)).or_insert(0);
+                launch.index = std::mem::replace(next, *next + 1);
+            }
+            merged.launches.push(launch);
+        }
+        merged.sessions.extend(shard.sessions);
+        merged.environment = merged.environment.or(shard.environment);
+    }
+    Ok(merged)
+}
+
+fn check(shards: &[(String, Evidence)]) -> Result<(), String> {
+    let (first_name, first) = &shards[0];
+    let mut by_index = HashMap::new();
+    let mut total = 0;
+    for (name, evidence) in shards {
+        let shard = evidence.config.plan.shard.ok_or(format!("{name} was not run with --shard"))?;
+        let mut differences = plan_differences(&first.config.plan, &evidence.config.plan);
+        if first.config.plan.shard.is_some_and(|first| first.of != shard.of) {
+            differences.push("the number of shards".into());
+        }
+        if !differences.is_empty() {
+            return Err(format!("{first_name} and {name} differ: {}", differences.iter().take(5).join("; ")));
+        }
+        if let Some(other) = by_index.insert(shard.index, name) {
+            return Err(format!("{other} and {name} are both shard {}", shard.index));
+        }
+        if evidence.sessions.last().is_none_or(|session| session.ending != Some(crate::record::Ending::Complete)) {
+            return Err(format!("{name} is unfinished; run `benchdrive resume` on it first"));
+        }
+        total = shard.of;
+    }
+    match (1..=total).find(|index| !by_index.contains_key(index)) {
+        Some(index) => Err(format!("shard {index} of {total} is missing")),
+        None => Ok(()),
+    }
+}

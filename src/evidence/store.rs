@@ -1,0 +1,162 @@
+//! A folder that is being written.
+//!
+//! A block's records go out in one `write`, so killing the driver loses no finished block. They
+//! reach the disk within a few seconds more, always between launches.
+
+use super::checked::Chain;
+use super::read::read_up_to;
+use super::replace::UNFINISHED;
+use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, MANIFEST, RAW, SESSIONS, cannot, config, replace};
+use crate::record::{Config, Environment, Evidence, Launch, Plan, Session};
+use serde::Serialize;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const SYNC_EVERY: Duration = Duration::from_secs(5);
+
+pub struct Store {
+    folder: PathBuf,
+    /// Also holds the lock.
+    raw: File,
+    chain: Chain,
+    /// A temporary folder is not worth waiting for the disk.
+    durable: bool,
+    synced: Instant,
+    condition_ids: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    id: String,
+    #[serde(flatten)]
+    launch: &'a Launch,
+}
+
+impl Store {
+    /// Refuses a folder that holds anything but the remains of an earlier attempt to create one.
+    pub fn create(folder: &Path, config: &Config, durable: bool) -> Result<Self, Error> {
+        fs::create_dir_all(folder).map_err(cannot("create", folder))?;
+        Self::check_vacant(folder)?;
+        let mut store = Self::lock(folder, File::options().create(true), durable)?;
+        // Again, now that no other driver can be creating it.
+        Self::check_vacant(folder)?;
+        store.chain = Chain::of(config);
+        store.save_config(config)?;
+        Ok(store)
+    }
+
+    pub fn check_vacant(folder: &Path) -> Result<(), Error> {
+        if folder.join(CONFIG).exists() {
+            return Err(Error::Occupied(folder.into()));
+        }
+        let is_remnant = |entry: fs::DirEntry| {
+            let empty = entry.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+            is_unfinished(&entry) || entry.file_name() == RAW && empty || entry.file_name() == "lost+found"
+        };
+        let vacant = fs::read_dir(folder).into_iter().flatten().flatten().all(is_remnant);
+        if vacant { Ok(()) } else { Err(Error::NotEmpty(folder.into())) }
+    }
+
+    /// Locks and reads a folder, and changes nothing in it.
+    pub fn reopen(folder: &Path) -> Result<(Self, Evidence), Error> {
+        if !folder.join(CONFIG).exists() && folder.is_dir() {
+            return Err(Error::NoConfig(folder.into()));
+        }
+        let mut store = Self::lock(folder, &mut File::options(), true)?;
+        let (mut evidence, _) = read_up_to(folder, usize::MAX)?;
+        config::expand_home(&mut evidence.config.plan);
+        store.identify(&evidence.config.plan);
+        Ok((store, evidence))
+    }
+
+    fn lock(folder: &Path, options: &mut fs::OpenOptions, durable: bool) -> Result<Self, Error> {
+        let path = folder.join(RAW);
+        let raw = options.read(true).append(true).open(&path).map_err(cannot("open", &path))?;
+        match raw.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(Error::Locked(folder.into())),
+            Err(TryLockError::Error(error)) => return Err(cannot("lock", &path)(error)),
+        }
+        let (chain, synced) = (Chain::default(), Instant::now());
+        Ok(Self { folder: folder.into(), raw, chain, durable, synced, condition_ids: Vec::new() })
+    }
+
+    /// Readies a reopened folder for more launches after its first `launches`. The rest, and a torn
+    /// last line, move to `discarded.jsonl`.
+    pub fn continue_after(&mut self, launches: usize) -> Result<(), Error> {
+        let (_, position) = read_up_to(&self.folder, launches)?;
+        self.chain = position.chain;
+        let mut set_aside = || {
+            let stale = fs::read_dir(&self.folder)?.flatten().filter(|entry| is_unfinished(entry) || entry.file_name() == MANIFEST);
+            stale.into_iter().try_for_each(|entry| fs::remove_file(entry.path()))?;
+            if self.raw.metadata()?.len() > position.bytes {
+                let mut discarded = File::options().create(true).append(true).open(self.folder.join(DISCARDED))?;
+                self.raw.seek(SeekFrom::Start(position.bytes))?;
+                io::copy(&mut self.raw, &mut discarded)?;
+                discarded.write_all(b"\n")?;
+                self.raw.set_len(position.bytes)?;
+            }
+            Ok(())
+        };
+        set_aside().map_err(cannot("recover", &self.folder))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn append(&mut self, launches: &[Launch]) -> Result<(), Error> {
+        let mut lines = Vec::with_capacity(1024);
+        for launch in launches {
+            let id = format!("{}-{}-{}", self.condition_ids[launch.condition], launch.phase, launch.index);
+            let mut object = Vec::with_capacity(512);
+            serde_json::to_writer(&mut object, &Record { id, launch }).expect("a launch is JSON");
+            self.chain.write(&object, &mut lines);
+        }
+        self.raw.write_all(&lines).map_err(|error| cannot("write", &self.folder.join(RAW))(error))?;
+        if self.synced.elapsed() > SYNC_EVERY { self.sync() } else { Ok(()) }
+    }
+
+    pub fn sync(&mut self) -> Result<(), Error> {
+        if self.durable {
+            let synced = self.raw.sync_data().and_then(|()| File::open(&self.folder)?.sync_all());
+            synced.map_err(cannot("write", &self.folder.join(RAW)))?;
+        }
+        self.synced = Instant::now();
+        Ok(())
+    }
+
+    fn identify(&mut self, plan: &Plan) {
+        self.condition_ids = plan.conditions.iter().map(|condition| condition.id()).collect();
+    }
+
+    pub fn save_config(&mut self, config: &Config) -> Result<(), Error> {
+        self.identify(&config.plan);
+        self.save(CONFIG, &config::to_bytes(config))
+    }
+
+    pub fn save_sessions(&self, sessions: &[Session]) -> Result<(), Error> {
+        self.save(SESSIONS, &pretty(&sessions))
+    }
+
+    pub fn save_environment(&self, environment: &Environment) -> Result<(), Error> {
+        self.save(ENVIRONMENT, &pretty(environment))
+    }
+
+    fn save(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        let path = self.folder.join(name);
+        replace(&path, self.durable, |out| out.write_all(bytes)).map_err(cannot("write", &path))
+    }
+}
+
+pub fn pretty(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = serde_json::to_vec_pretty(value).expect("records are JSON");
+    bytes.push(b'\n');
+    bytes
+}
+
+fn is_unfinished(entry: &fs::DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())
+}

@@ -77,7 +77,7 @@ impl Campaign<'_, '_> {
     }
 
     /// A rebuild in another terminal would otherwise mix two programs' times.
-    pub(super) fn check_executables_unchanged(&self) -> Result<(), Error> {
+    pub(super) fn check_executables_unchanged(&mut self) {
         let started = std::time::SystemTime::now() - self.began.elapsed();
         let touched = |executable: &Executable| {
             use std::os::unix::fs::MetadataExt;
@@ -86,11 +86,10 @@ impl Campaign<'_, '_> {
         };
         let plan = self.plan();
         if !plan.conditions.iter().flat_map(|condition| &condition.executable).any(touched) {
-            return Ok(());
+            return;
         }
-        match changed_executables(plan).first() {
-            Some(path) => Err(Error::Refused(format!("{path} changed while it was being measured, so these times mix two programs"))),
-            None => Ok(()),
-        }
+        let changed = changed_executables(plan).into_iter();
+        let sentence = |path| format!("{path} changed while it was being measured, so its times may mix two programs.");
+        self.session().hook_failures.extend(changed.map(sentence));
     }
 }

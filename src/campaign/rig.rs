@@ -91,7 +91,7 @@ impl Rig {
 
     /// Applies every control but preheating, and reads each back.
     pub fn apply(&mut self, schedule: &Schedule) -> Result<(), Error> {
-        let cpus: Vec<_> = schedule.cpus.iter().chain(schedule.worker_cpus.values()).flatten().copied().sorted().dedup().collect();
+        let cpus = schedule.all_cpus();
         let machine_wide: BTreeSet<_> = self.wanted.iter().copied().filter(|control| control.is_machine_wide()).collect();
         self.seat.go_home();
         if let Some(guardian) = self.guardian.as_mut().filter(|_| !machine_wide.is_empty()) {

@@ -19,7 +19,8 @@ impl Campaign<'_, '_> {
                 agenda::own_blocks(self.plan(), rounds).try_for_each(|round| self.round(round))?;
             }
         }
-        self.check_executables_unchanged()
+        self.check_executables_unchanged();
+        Ok(())
     }
 
     fn interleave(&mut self) -> Result<(), Error> {

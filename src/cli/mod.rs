@@ -1,5 +1,114 @@
-//! cli
+//! The command line: flags in, an exit status out. A file per subcommand does the wiring.
 
-pub mod doctor;
-pub mod guardian;
-pub mod restore;
+mod arguments;
+mod compare;
+mod dry_run;
+mod measure;
+mod merge;
+mod outputs;
+mod progress;
+mod report;
+mod resume;
+mod revisions;
+mod run;
+mod verify;
+
+pub use arguments::command;
+
+use crate::sys::identity;
+use crate::{analysis, campaign, evidence, host, import, launch, plan, render};
+use arguments::{Arguments, Subcommand};
+use clap::FromArgMatches;
+use std::io::Write;
+use std::path::Path;
+
+/// What stops the driver. A command's failure is not one: it is data, and is in the report.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Plan(#[from] plan::Error),
+    #[error(transparent)]
+    Campaign(#[from] campaign::Error),
+    #[error(transparent)]
+    Launch(#[from] launch::Error),
+    #[error(transparent)]
+    Host(#[from] host::Error),
+    #[error(transparent)]
+    Evidence(#[from] evidence::Error),
+    #[error(transparent)]
+    Import(#[from] import::Error),
+    #[error(transparent)]
+    Analysis(#[from] analysis::Error),
+    #[error("cannot {action}: {source}")]
+    Io { action: String, source: std::io::Error },
+    #[error("{0}")]
+    Usage(String),
+    /// The user's build of a revision.
+    #[error("{0}")]
+    Build(String),
+}
+
+impl Error {
+    fn exit_status(&self) -> u8 {
+        match self {
+            Self::Launch(launch::Error::Signal(signal)) => signalled(*signal),
+            Self::Build(_) => 1,
+            _ => 2,
+        }
+    }
+}
+
+fn signalled(signal: i32) -> u8 {
+    128 + signal as u8
+}
+
+fn cannot(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> Error {
+    |source| Error::Io { action: action.into(), source }
+}
+
+pub fn main() -> u8 {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == launch::HELPER_ARGUMENT) {
+        return launch::serve(arguments.filter_map(|argument| argument.into_string().ok())).map_or(2, |()| 0);
+    }
+    crate::sys::signals::survive_file_limit();
+    let matches = command().get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let flags = || plan::Layer::from_flags(matches.subcommand().map_or(&matches, |(_, matches)| matches));
+    let outcome = match arguments.subcommand {
+        None => run::commands(arguments.run, flags()),
+        Some(Subcommand::Suite(arguments)) => run::suite(*arguments, flags()),
+        Some(Subcommand::Resume(arguments)) => resume::run(arguments),
+        Some(Subcommand::Report(arguments)) => become_invoker(false).and_then(|()| report::run(arguments)),
+        Some(Subcommand::Compare(arguments)) => become_invoker(false).and_then(|()| compare::run(arguments)),
+        Some(Subcommand::Verify(arguments)) => become_invoker(false).and_then(|()| verify::run(&arguments)),
+        Some(Subcommand::Merge(arguments)) => become_invoker(false).and_then(|()| merge::run(arguments)),
+        Some(Subcommand::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command(), "benchdrive", &mut script);
+            outputs::to_stdout(|out| out.write_all(&script)).map(|()| 0)
+        }
+    };
+    outcome.unwrap_or_else(|error| {
+        say(&format!("error: {error}"));
+        error.exit_status()
+    })
+}
+
+/// Writes to standard error. Users' text in `message` cannot drive the terminal.
+fn say(message: &str) {
+    let lines: Vec<_> = message.lines().map(render::plain).collect();
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
+}
+
+/// Under sudo, gives up root before any of the user's paths is touched.
+fn become_invoker(keep_root: bool) -> Result<(), Error> {
+    let changed = identity::invoker().map_or(Ok(()), |invoker| identity::become_invoker(invoker, keep_root));
+    changed.map_err(|errno| cannot("become the user who ran sudo")(errno.into()))
+}
+
+/// A suite, preset or digest file.
+fn read_text(path: &Path) -> Result<String, plan::Error> {
+    import::text(path).map_err(|error| plan::Error(error.to_string()))
+}

@@ -59,9 +59,7 @@ fn rebase_paths(plan: &mut Plan, from: &Path, to: &Path) {
 
 pub fn to_bytes(config: &Config) -> Vec<u8> {
     let mut config = config.clone();
-    if let Some(home) = std::env::home_dir().filter(|home| home.parent().is_some()) {
-        rebase_paths(&mut config.plan, &home, Path::new("~"));
-    }
+    abbreviate_home(&mut config.plan);
     let mut bytes = Vec::new();
     Chain::default().write(&serde_json::to_vec_pretty(&config).expect("a config is JSON"), &mut bytes);
     bytes
@@ -88,6 +86,12 @@ pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Config, Error> {
         return Err(damaged(path, "the plan has no conditions, or no metrics"));
     }
     Ok(config)
+}
+
+pub fn abbreviate_home(plan: &mut Plan) {
+    if let Some(home) = std::env::home_dir().filter(|home| home.parent().is_some()) {
+        rebase_paths(plan, &home, Path::new("~"));
+    }
 }
 
 /// Makes stored paths usable again, for a resume.

@@ -15,7 +15,7 @@ type Content<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
 pub type Derive<'a> = &'a dyn Fn(&mut dyn FnMut(&str, Content) -> io::Result<()>) -> io::Result<()>;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PRIMARY: [&str; 5] = [CONFIG, RAW, SESSIONS, ENVIRONMENT, DISCARDED];
+pub const PRIMARY: [&str; 5] = [CONFIG, RAW, SESSIONS, ENVIRONMENT, DISCARDED];
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -83,8 +83,8 @@ pub struct Verification {
     pub other_version: Option<String>,
 }
 
-/// Checks every file against the manifest and, with `derive`, each derived file against a fresh analysis.
-pub fn verify(folder: &Path, derive: Option<Derive>) -> Verification {
+/// Checks every file against the manifest, and each derived file against a fresh analysis.
+pub fn verify(folder: &Path, derive: Derive) -> Verification {
     let mut found = Verification::default();
     let manifest = match optional::<Manifest>(&folder.join(MANIFEST)) {
         Ok(Some(manifest)) => manifest,
@@ -110,7 +110,7 @@ pub fn verify(folder: &Path, derive: Option<Derive>) -> Verification {
     let intact = !PRIMARY.iter().any(|name| found.problems.contains_key(*name));
     if manifest.benchdrive_version != VERSION {
         found.other_version = Some(manifest.benchdrive_version);
-    } else if let Some(derive) = derive.filter(|_| intact) {
+    } else if intact {
         let recomputed = derive(&mut |name, content| {
             if manifest.sha256.get(name) != Some(&sha256(content)?) {
                 found.problems.entry(name.into()).or_insert("is not what the launches give");

@@ -8,10 +8,10 @@ mod read;
 mod replace;
 mod store;
 
-pub use config::{campaign_id, plan_differences};
+pub use config::{abbreviate_home, campaign_id, plan_differences};
 pub use manifest::{Derive, complete, file_sha256, seal, verify};
 pub use merge::merge;
-pub use read::{is_campaign, read};
+pub use read::{is_campaign, is_own_file, read};
 pub use replace::{Replacement, replace};
 pub use store::Store;
 

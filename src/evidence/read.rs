@@ -79,3 +79,8 @@ fn read_launches(path: &Path, evidence: &mut Evidence, most: usize) -> Result<Po
     }
     Ok(position)
 }
+
+/// Whether this is the name of a file that cannot be derived again.
+pub fn is_own_file(path: &Path) -> bool {
+    super::manifest::PRIMARY.iter().chain([&super::MANIFEST]).any(|name| path.ends_with(name))
+}

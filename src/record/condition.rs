@@ -25,6 +25,8 @@ pub struct Condition {
     pub env: BTreeMap<String, String>,
     /// Where it and its hooks start, if not in the plan's directory.
     pub directory: Option<OsText>,
+    /// The commit that `--revisions` checked out there, with `+` for the working tree on top of it.
+    pub commit: Option<String>,
     pub input: Option<OsText>,
     pub output: Output,
     #[serde(skip_serializing_if = "is_default")]

@@ -16,6 +16,9 @@ pub struct Environment {
     pub software: Facts,
     /// Facts that may change within a campaign, such as load. In no fingerprint.
     pub context: Facts,
+    /// The suite file's values, by key. A resume needs every one unchanged.
+    #[serde(default)]
+    pub suite: Facts,
     pub git: Option<Git>,
     pub topology: Topology,
     pub machine_fingerprint: String,

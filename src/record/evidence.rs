@@ -25,6 +25,9 @@ pub struct Config {
     pub campaign_id: String,
     /// The tool whose file this was read from, such as `hyperfine`.
     pub imported_from: Option<String>,
+    /// Joined from shards, so no one machine can go on with it.
+    #[serde(default)]
+    pub merged: bool,
     pub plan: Plan,
     /// `None` until the warm-up is over.
     pub schedule: Option<Schedule>,

@@ -303,3 +303,11 @@ pub struct Schedule {
     /// What the shell takes to run nothing. It is shown, never subtracted.
     pub shell_startup_seconds: Option<f64>,
 }
+
+impl Schedule {
+    /// Every CPU that some condition is pinned to.
+    pub fn all_cpus(&self) -> Vec<usize> {
+        let all: BTreeSet<_> = self.cpus.iter().chain(self.worker_cpus.values()).flatten().copied().collect();
+        all.into_iter().collect()
+    }
+}

@@ -1,0 +1,155 @@
+//! What a run and a resume share: root, the folder, the block loop, and the report at the end.
+
+use super::outputs::Outputs;
+use super::progress::Bar;
+use super::{Error, become_invoker, cannot, read_text, say, signalled};
+use crate::campaign::{self, Advice};
+use crate::evidence::{self, Store};
+use crate::host::{self, Guardian};
+use crate::record::{Ending, Environment, Evidence, Phase, Plan};
+use crate::sys::identity;
+use crate::{analysis, import, plan, render};
+use clap::Args;
+use itertools::Itertools;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+/// A campaign that took longer is too dear to throw away.
+const WORTH_KEEPING: Duration = Duration::from_secs(60);
+
+#[derive(Args, Default)]
+#[group(skip)]
+pub struct Root {
+    /// Ask sudo for root, for the controls alone. Commands keep your PATH and environment
+    #[arg(long)]
+    pub sudo: bool,
+    /// Under sudo, run the commands and hooks as root instead of as you
+    #[arg(long, conflicts_with = "sudo")]
+    pub as_root: bool,
+}
+
+impl Root {
+    /// Under sudo, leaves root to a guardian and goes on as the user.
+    pub fn split_off(&self) -> Result<Option<Guardian>, Error> {
+        if self.as_root && !nix::unistd::geteuid().is_root() {
+            return Err(Error::Usage("--as-root needs benchdrive itself to be run under sudo".into()));
+        }
+        let guardian = identity::invoker().map(|_| Guardian::start(false)).transpose()?;
+        become_invoker(self.as_root)?;
+        Ok(guardian)
+    }
+}
+
+pub enum Folder {
+    Named(PathBuf),
+    Temporary(TempDir, Instant),
+}
+
+impl Folder {
+    pub fn new(named: Option<PathBuf>) -> Result<Self, Error> {
+        let Some(path) = named else {
+            let folder = TempDir::with_prefix("benchdrive-").map_err(cannot("create a temporary folder"))?;
+            return Ok(Self::Temporary(folder, Instant::now()));
+        };
+        Ok(Self::Named(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Named(path) => path,
+            Self::Temporary(folder, _) => folder.path(),
+        }
+    }
+
+    pub fn is_named(&self) -> bool {
+        matches!(self, Self::Named(_))
+    }
+}
+
+/// The machine, the software and the suite as they are now.
+pub fn environment(plan: &Plan) -> Result<Environment, Error> {
+    let directory = plan.directory.as_path();
+    // What hooks build is recorded with its condition, once they have built it.
+    let built = plan.conditions.iter().filter(|it| it.hooks.setup.is_none() && it.hooks.prepare.is_none());
+    let executables = built.filter_map(|it| Some(it.executable.as_ref()?.path.as_path().into())).unique().collect_vec();
+    let sources = plan.sources.iter().map(|source| directory.join(source.as_path())).collect_vec();
+    let mut environment = host::environment(directory, &executables, &sources)?;
+    if let Some(suite) = &plan.suite {
+        let path = directory.join(suite.as_path());
+        environment.suite = plan::suite_facts(&path, &read_text(&path)?)?;
+    }
+    Ok(environment)
+}
+
+pub fn record_environment(evidence: &mut Evidence, store: &Store) -> Result<(), Error> {
+    Ok(store.save_environment(evidence.environment.insert(environment(&evidence.config.plan)?))?)
+}
+
+pub fn measure(evidence: &mut Evidence, store: &mut Store, guardian: Option<Guardian>, outputs: &Outputs) -> Result<(), Error> {
+    let mut bar = Bar::new(outputs.interactive() && !shows_output(&evidence.config.plan));
+    let advice = Advice {
+        choose_cpus: plan::choose,
+        digests_agree: analysis::digests_agree,
+        widest_interval: analysis::widest_interval,
+        read_output: |output| import::from_output(output).map_err(|error| error.to_string()),
+        progress: &mut |progress| bar.show(&progress),
+    };
+    Ok(campaign::run(evidence, store, guardian, advice)?)
+}
+
+fn shows_output(plan: &Plan) -> bool {
+    plan.conditions.iter().any(|condition| condition.output == crate::record::Output::Inherit)
+}
+
+/// Judges what was measured, however the campaign ended, and settles what becomes of its folder.
+pub fn conclude(mut evidence: Evidence, store: Store, folder: Folder, outcome: Result<(), Error>, outputs: &Outputs) -> Result<u8, Error> {
+    let ending = evidence.sessions.last().and_then(|session| session.ending);
+    let measured = evidence.launches.iter().any(|launch| launch.phase == Phase::Measured);
+    let signal = match ending {
+        Some(Ending::Signal(signal)) => Some(signal),
+        _ => None,
+    };
+    let cut_short = ending != Some(Ending::Complete) && (measured || signal.is_some());
+    let named = folder.is_named();
+    let kept = match folder {
+        Folder::Named(path) => Some(path),
+        Folder::Temporary(folder, since) if cut_short || since.elapsed() > WORTH_KEEPING => {
+            if evidence.environment.is_none() {
+                // The launches are worth keeping without it.
+                let _ = record_environment(&mut evidence, &store);
+            }
+            Some(folder.keep())
+        }
+        Folder::Temporary(..) => None,
+    };
+    let status = match outcome {
+        Err(error) if !measured => Err(error),
+        outcome => {
+            let reported = report(evidence, kept.as_deref().filter(|_| named), outputs);
+            outcome.and(reported)
+        }
+    };
+    if let Some(path) = kept.filter(|_| cut_short || !named) {
+        let path = path.display().to_string();
+        let next = if cut_short { "Go on with: benchdrive resume" } else { "See it again with: benchdrive report" };
+        say(&format!("The evidence is in {path}\n{next} {}", shell_words::quote(&path)));
+    }
+    let Some(signal) = signal else { return status };
+    if let Err(error) = status {
+        say(&format!("error: {error}"));
+    }
+    Ok(signalled(signal))
+}
+
+/// `folder` gets the derived files.
+pub fn report(mut evidence: Evidence, folder: Option<&Path>, outputs: &Outputs) -> Result<u8, Error> {
+    // As `report` will read them, so that every later analysis gives the same bytes.
+    evidence::abbreviate_home(&mut evidence.config.plan);
+    let report = analysis::analyze(&evidence)?;
+    let sealed = folder.map_or(Ok(()), |folder| evidence::seal(folder, &|emit| render::derived(&evidence, &report, emit)));
+    outputs.write(&report)?;
+    outputs.write_digests(&evidence, &report)?;
+    sealed?;
+    Ok(report.exit_status())
+}

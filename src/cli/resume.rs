@@ -1,0 +1,115 @@
+//! `benchdrive resume`: go on with a campaign, if it would still be the same experiment.
+
+use super::Error;
+use super::measure::{self, Folder, Root};
+use super::outputs::OutputArguments;
+use crate::evidence::Store;
+use crate::plan::MOST_LAUNCHES;
+use crate::record::{Config, Count, Ending, Environment, Evidence, Facts, Order};
+use crate::sys::signals;
+use crate::{campaign, host};
+use clap::{Args, value_parser};
+use itertools::Itertools;
+use std::path::PathBuf;
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// An evidence folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Raise the measured launches per condition to this
+    #[arg(short = 'k', long, visible_short_alias = 'r', visible_alias = "runs", value_name = "N",
+          value_parser = value_parser!(u32).range(1..=i64::from(MOST_LAUNCHES)))]
+    processes: Option<u32>,
+    #[command(flatten, next_help_heading = "Root")]
+    root: Root,
+    #[command(flatten, next_help_heading = "Output")]
+    outputs: OutputArguments,
+}
+
+pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<u8, Error> {
+    let guardian = root.split_off()?;
+    let (mut store, mut evidence) = Store::reopen(&folder)?;
+    let outputs = outputs.check(None)?;
+    let refuse = |reason: String| Error::Usage(format!("cannot resume {}: {reason}", folder.display()));
+    if evidence.config.merged {
+        return Err(refuse("it was merged from shards; resume those, and merge them again".into()));
+    }
+    // Root is granted by this command line, never by a file.
+    if evidence.config.plan.running.as_root != root.as_root {
+        return Err(refuse("--as-root must be given exactly if the campaign was begun with it".into()));
+    }
+    processes.map_or(Ok(()), |launches| raise(&mut evidence, launches)).map_err(refuse)?;
+    let now = measure::environment(&evidence.config.plan)?;
+    let changes = changes(&evidence, &now);
+    if !changes.is_empty() {
+        return Err(refuse(format!("it would not be the same experiment.\n  {}", changes.iter().take(20).join("\n  "))));
+    }
+
+    let caught = signals::catch();
+    let intact = campaign::intact_launches(&evidence);
+    evidence.launches.truncate(intact);
+    store.continue_after(intact)?;
+    evidence.config.plan.running.sudo = root.sudo;
+    store.save_config(&evidence.config)?;
+    if evidence.environment.is_none() {
+        store.save_environment(evidence.environment.insert(now))?;
+    }
+    let outcome = if campaign::is_finished(&evidence) {
+        // The driver may have been killed between its last launch and saying so.
+        evidence.sessions.last_mut().into_iter().for_each(|session| session.ending = Some(Ending::Complete));
+        store.save_sessions(&evidence.sessions).map_err(Error::from)
+    } else {
+        measure::measure(&mut evidence, &mut store, guardian, &outputs)
+    };
+    drop(caught);
+    measure::conclude(evidence, store, Folder::Named(folder), outcome, &outputs)
+}
+
+fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {
+    let Config { plan, schedule, .. } = &mut evidence.config;
+    let done = evidence.launches.iter().filter(|launch| launch.phase == crate::record::Phase::Measured);
+    let planned = match schedule.as_ref().filter(|schedule| schedule.launches > 0) {
+        Some(_) if plan.count.precision.is_some() => done.map(|launch| launch.index + 1).max().unwrap_or_default(),
+        Some(schedule) => schedule.launches,
+        None => plan.count.least,
+    };
+    if launches < planned {
+        return Err(format!("it has {planned} launches per condition, and -k may raise that count but not lower it"));
+    }
+    if launches > planned && matches!(plan.order, Order::Grouped { rounds: 2.. }) {
+        return Err("launches cannot be added to rounds that are over".into());
+    }
+    plan.count = Count { least: launches, most: launches, seconds: None, precision: None };
+    if let Some(schedule) = schedule {
+        schedule.launches = launches;
+        schedule.own_launches.values_mut().for_each(|own| *own = launches);
+    }
+    Ok(())
+}
+
+/// Each way in which the machine, the software or the suite is not what it was.
+fn changes(evidence: &Evidence, now: &Environment) -> Vec<String> {
+    let executables = campaign::changed_executables(&evidence.config.plan).into_iter();
+    let mut changes = executables.map(|path| format!("the executable {path} has changed, or is gone")).collect_vec();
+    match &evidence.environment {
+        Some(then) => {
+            let kinds = [(&then.suite, &now.suite), (&then.machine, &now.machine), (&then.software, &now.software)];
+            changes.extend(kinds.into_iter().flat_map(|(then, now)| changed_facts(then, now)));
+            changes.extend((then.machine == now.machine && then.machine_fingerprint != now.machine_fingerprint).then(|| "the machine fingerprint differs".into()));
+            changes.extend((then.software == now.software && then.software_fingerprint != now.software_fingerprint).then(|| "the software fingerprint differs".into()));
+        }
+        None if evidence.sessions.iter().any(|session| session.machine_fingerprint != host::machine_fingerprint()) => {
+            changes.push("the machine fingerprint differs".into());
+        }
+        None => {}
+    }
+    changes
+}
+
+fn changed_facts(then: &Facts, now: &Facts) -> Vec<String> {
+    let show = |value: Option<&String>| value.map_or("absent".into(), |value| format!("{value:?}"));
+    let changed = then.keys().merge(now.keys()).dedup().filter(|&name| then.get(name) != now.get(name));
+    changed.map(|name| format!("{name} was {} and is now {}", show(then.get(name)), show(now.get(name)))).collect()
+}

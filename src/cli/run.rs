@@ -1,0 +1,128 @@
+//! A new campaign, from commands or from a suite.
+
+use super::measure::{self, Folder, Root};
+use super::outputs::OutputArguments;
+use super::revisions::Checkouts;
+use super::{Error, cannot, dry_run, read_text};
+use crate::evidence::{self, Store};
+use crate::plan::{self, Layer, Request, Settings, Source};
+use crate::record::{Config, Evidence, FORMAT_VERSION, Metric, Plan};
+use crate::sys::signals;
+use crate::{campaign, launch};
+use clap::Args;
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+#[group(skip)]
+pub struct CommandArguments {
+    /// The commands to measure. Each is split into words as a shell would, and run without one
+    #[arg(value_name = "COMMAND", required_unless_present = "words")]
+    commands: Vec<OsString>,
+    /// One program and its arguments, untouched
+    #[arg(value_name = "PROGRAM", last = true, conflicts_with = "commands")]
+    words: Vec<OsString>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub struct SuiteArguments {
+    /// The suite. Its commands run in its folder, and flags win over its settings
+    file: PathBuf,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Args)]
+#[group(skip)]
+struct Shared {
+    /// Read through the matches, as a layer over the suite and the preset.
+    #[command(flatten)]
+    _settings: Settings,
+    #[command(flatten, next_help_heading = "Root")]
+    root: Root,
+    /// Keep the evidence in this new folder
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+    /// Print the plan, with each value that would change, and run nothing
+    #[arg(long, help_heading = "Output")]
+    dry_run: bool,
+    #[command(flatten, next_help_heading = "Output")]
+    outputs: OutputArguments,
+}
+
+pub fn commands(arguments: CommandArguments, flags: Layer) -> Result<u8, Error> {
+    let commands = match arguments.words.is_empty() {
+        true => arguments.commands.into_iter().map(Source::line).collect(),
+        false => vec![Source::words(arguments.words)],
+    };
+    run(arguments.shared, Path::new("."), || Ok(Request { layers: vec![flags], commands, ..Request::default() }))
+}
+
+pub fn suite(SuiteArguments { file, shared }: SuiteArguments, flags: Layer) -> Result<u8, Error> {
+    run(shared, &file.with_file_name("."), || plan::read_suite(&file, &read_text(&file)?, flags))
+}
+
+/// `request` is called only once the driver has the user's rights.
+fn run(shared: Shared, directory: &Path, request: impl FnOnce() -> Result<Request, plan::Error>) -> Result<u8, Error> {
+    let guardian = shared.root.split_off()?;
+    // Small enough for every reader of JSON, and to retype.
+    let fresh_seed = RandomState::new().hash_one(0) >> 32;
+    let (mut plan, settings) = plan::resolve(request()?, fresh_seed, &read_text)?;
+    let directory = std::path::absolute(directory).map_err(cannot("find the current folder"))?;
+    plan.directory = directory.components().collect::<PathBuf>().into();
+    (plan.running.sudo, plan.running.as_root) = (shared.root.sudo, shared.root.as_root);
+    check_counters(&mut plan, settings.judging.metrics.is_some_and(|metrics| metrics.where_available))?;
+    check_files(&plan)?;
+    if shared.dry_run {
+        campaign::resolve_executables(&mut plan);
+        return dry_run::run(&plan, guardian);
+    }
+    shared.out.as_deref().map_or(Ok(()), Store::check_vacant)?;
+    let outputs = shared.outputs.check(shared.out.as_deref())?;
+
+    let caught = signals::catch();
+    let checkouts = Checkouts::build(&mut plan, &settings.commands.revisions, settings.commands.build.as_deref())?;
+    campaign::resolve_executables(&mut plan);
+    let config = Config {
+        format_version: FORMAT_VERSION,
+        benchdrive_version: env!("CARGO_PKG_VERSION").into(),
+        campaign_id: evidence::campaign_id(&plan),
+        plan,
+        ..Config::default()
+    };
+    let folder = Folder::new(shared.out)?;
+    let mut store = Store::create(folder.path(), &config, folder.is_named())?;
+    let mut evidence = Evidence { config, ..Evidence::default() };
+    if folder.is_named() || outputs.show_environment() {
+        measure::record_environment(&mut evidence, &store)?;
+    }
+    let outcome = measure::measure(&mut evidence, &mut store, guardian, &outputs);
+    drop((checkouts, caught));
+    measure::conclude(evidence, store, folder, outcome, &outputs)
+}
+
+fn check_counters(plan: &mut Plan, where_available: bool) -> Result<(), Error> {
+    let probe = |name: &str| Metric::named(name).map_or(Ok(()), launch::probe_counter);
+    if where_available {
+        plan.judging.metrics.retain(|metric| probe(&metric.name).is_ok());
+    }
+    if !plan.running.valgrind {
+        plan.judging.metric_names().try_for_each(probe)?;
+    }
+    Ok(())
+}
+
+/// A mistyped path should not wait for a campaign's first launch, or its last.
+fn check_files(plan: &Plan) -> Result<(), Error> {
+    let unhooked = plan.conditions.iter().filter(|it| it.hooks.setup.is_none() && it.hooks.prepare.is_none());
+    let inputs = unhooked.filter_map(|condition| condition.input.as_ref()).map(|path| ("--input", path));
+    for (flag, path) in inputs.chain(plan.sources.iter().map(|path| ("--sources", path))) {
+        let found = std::fs::metadata(plan.directory.as_path().join(path.as_path()));
+        found.map_err(cannot(format!("read {flag} {path}")))?;
+    }
+    Ok(())
+}

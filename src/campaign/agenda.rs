@@ -61,7 +61,8 @@ pub fn units(plan: &Plan) -> Vec<Vec<usize>> {
         let mut unplaced = plan.clone();
         for condition in &mut unplaced.conditions {
             condition.parameters.retain(|(name, _)| name != "placement");
-            condition.name = format!("{} {:?} {:?}", condition.template, condition.parameters, condition.case);
+            condition.name =
+                format!("{} {:?} {:?}", condition.template, condition.parameters, condition.case);
         }
         unplaced.groups()
     } else {
@@ -73,7 +74,8 @@ pub fn units(plan: &Plan) -> Vec<Vec<usize>> {
 /// The conditions that are cases of one command, in the plan's order.
 pub fn families(plan: &Plan) -> Vec<Vec<usize>> {
     let key = |condition: &Condition| (condition.template.clone(), condition.parameters.clone());
-    let by_command: HashMap<_, _> = (0..plan.conditions.len()).into_group_map_by(|&at| key(&plan.conditions[at]));
+    let by_command: HashMap<_, _> =
+        (0..plan.conditions.len()).into_group_map_by(|&at| key(&plan.conditions[at]));
     by_command.into_values().sorted().collect()
 }
 
@@ -120,9 +122,12 @@ pub fn is_finished(evidence: &Evidence) -> bool {
 /// stopped the campaign.
 pub fn intact_launches(evidence: &Evidence) -> usize {
     let (config, plan) = (&evidence.config, &evidence.config.plan);
-    let stopper = evidence.launches.iter().position(|launch| launch.outcome != Outcome::Ok && !plan.running.keep_going);
+    let stopper =
+        evidence.launches.iter().position(|launch| launch.outcome != Outcome::Ok && !plan.running.keep_going);
     let launches = &evidence.launches[..stopper.unwrap_or(evidence.launches.len())];
-    let Some(last) = launches.last().filter(|last| last.phase == Phase::Measured || plan.order != Order::Interleaved) else {
+    let Some(last) =
+        launches.last().filter(|last| last.phase == Phase::Measured || plan.order != Order::Interleaved)
+    else {
         return launches.len();
     };
     let together = match plan.order {

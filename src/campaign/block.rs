@@ -57,17 +57,31 @@ impl Campaign<'_, '_> {
                 Err(error) if awake.was_broken() => return Err(error),
                 Err(error) => {
                     let recorded = self.record(launches);
-                    return if matches!(recorded, Ok(()) | Err(Error::Failed)) { Err(error) } else { recorded };
+                    return if matches!(recorded, Ok(()) | Err(Error::Failed)) {
+                        Err(error)
+                    } else {
+                        recorded
+                    };
                 }
             }
             self.session().redone_blocks += 1;
         }
-        Err(Error::Refused(format!("the driver was stopped during each of {MOST_ATTEMPTS} attempts at one block")))
+        Err(Error::Refused(format!(
+            "the driver was stopped during each of {MOST_ATTEMPTS} attempts at one block"
+        )))
     }
 
-    fn attempt(&mut self, members: &[usize], step: Step, launches: &mut Vec<Launch>) -> Result<Attempt, Error> {
+    fn attempt(
+        &mut self,
+        members: &[usize],
+        step: Step,
+        launches: &mut Vec<Launch>,
+    ) -> Result<Attempt, Error> {
         let lockstep = self.can_run_in_lockstep(members, step);
-        let short = |tally: &Tally| tally.sends_samples == Some(false) && tally.least_wall_seconds.is_some_and(|wall| wall < SHORT_SECONDS);
+        let short = |tally: &Tally| {
+            tally.sends_samples == Some(false)
+                && tally.least_wall_seconds.is_some_and(|wall| wall < SHORT_SECONDS)
+        };
         let beside = members.iter().all(|&member| short(&self.tallies[member]));
         let mut waiting = Vec::new();
         for &member in members {
@@ -83,7 +97,9 @@ impl Campaign<'_, '_> {
                 match opening {
                     Opening::Finished(finished) => launches.extend(finished),
                     Opening::Ready(process) if lockstep => waiting.push(Waiting::new(*process)),
-                    Opening::Ready(process) => drop(self.take_turns(vec![Waiting::new(*process)], step, launches)?),
+                    Opening::Ready(process) => {
+                        drop(self.take_turns(vec![Waiting::new(*process)], step, launches)?)
+                    }
                     Opening::Split => return Ok(true),
                 }
                 Ok(false)
@@ -114,7 +130,9 @@ impl Campaign<'_, '_> {
         self.rig.before_launch()?;
         let recipe = match self.recipe(member)? {
             Ok(recipe) => recipe,
-            Err(reason) => return Ok(Opening::Finished(vec![failed(self.blank_launch(member, step), reason)])),
+            Err(reason) => {
+                return Ok(Opening::Finished(vec![failed(self.blank_launch(member, step), reason)]));
+            }
         };
         if self.plan().running.valgrind && step.phase != Phase::Check {
             return self.count_with_valgrind(member, step, &recipe);
@@ -129,7 +147,8 @@ impl Campaign<'_, '_> {
         let silence = match process.message(&mut self.rig.seat) {
             Ok(Message::Hello { cases, orders }) => {
                 let asked = self.plan().conditions[member].case.clone();
-                if asked.as_ref().map_or(cases.len() > 1, |asked| !cases.is_empty() && !cases.contains(asked)) {
+                if asked.as_ref().map_or(cases.len() > 1, |asked| !cases.is_empty() && !cases.contains(asked))
+                {
                     process.slot.launcher.stop(&mut self.rig.seat)?;
                     self.rig.give_back(process.slot);
                     return self.learn_cases(member, asked, &cases).map(|()| Opening::Split);
@@ -151,7 +170,12 @@ impl Campaign<'_, '_> {
     }
 
     /// Finishes a process, and notes from an unpinned one whether it needs more than one CPU.
-    pub(super) fn conclude(&mut self, process: Process, silence: Silence, step: Step) -> Result<Finished, Error> {
+    pub(super) fn conclude(
+        &mut self,
+        process: Process,
+        silence: Silence,
+        step: Step,
+    ) -> Result<Finished, Error> {
         let finished = self.finish(process, silence, step)?;
         if step.phase == Phase::Warmup && finished.launch.outcome == Outcome::Ok {
             self.tallies[finished.launch.condition].parallel |= may_be_parallel(&finished.launch);
@@ -162,13 +186,25 @@ impl Campaign<'_, '_> {
     fn learn_cases(&mut self, member: usize, asked: Option<String>, cases: &[String]) -> Result<(), Error> {
         let condition = &self.plan().conditions[member];
         if let Some(asked) = asked {
-            return Err(Error::Refused(format!("{} has no case {asked:?}; its cases are {}", condition.command, cases.join(", "))));
+            return Err(Error::Refused(format!(
+                "{} has no case {asked:?}; its cases are {}",
+                condition.command,
+                cases.join(", ")
+            )));
         }
         let tally = self.tallies[member].clone();
         if tally.checks + tally.warmups + tally.measured > 0 {
-            return Err(Error::Refused(format!("{} lists several cases, unlike its earlier launches", condition.command)));
+            return Err(Error::Refused(format!(
+                "{} lists several cases, unlike its earlier launches",
+                condition.command
+            )));
         }
-        let cpus = self.evidence.config.schedule.as_ref().and_then(|schedule| schedule.worker_cpus.get(&member).cloned());
+        let cpus = self
+            .evidence
+            .config
+            .schedule
+            .as_ref()
+            .and_then(|schedule| schedule.worker_cpus.get(&member).cloned());
         self.evidence.config.plan.split_into_cases(member, cases);
         let (known, conditions) = (self.tallies.len(), self.plan().conditions.len());
         if let Some(cpus) = cpus {
@@ -187,10 +223,15 @@ impl Campaign<'_, '_> {
     }
 
     /// One record for each case in a process's standard output.
-    fn read_printed(&mut self, Finished { launch, output }: Finished, step: Step) -> Result<Vec<Launch>, Error> {
+    fn read_printed(
+        &mut self,
+        Finished { launch, output }: Finished,
+        step: Step,
+    ) -> Result<Vec<Launch>, Error> {
         let leader = launch.condition;
         let printed = match &launch.outcome {
-            Outcome::Ok => (self.advice.read_output)(&output).map_err(|problem| format!("printed no samples that can be read: {problem}")),
+            Outcome::Ok => (self.advice.read_output)(&output)
+                .map_err(|problem| format!("printed no samples that can be read: {problem}")),
             _ => Ok(Vec::new()),
         };
         let first_sight = self.plan().conditions[leader].case.is_none();
@@ -199,7 +240,8 @@ impl Campaign<'_, '_> {
         }
         let live = self.printed_with(leader).into_iter().filter(|&member| !self.tallies[member].failed);
         let record = |member: usize| {
-            let own = Launch { condition: member, index: self.blank_launch(member, step).index, ..launch.clone() };
+            let own =
+                Launch { condition: member, index: self.blank_launch(member, step).index, ..launch.clone() };
             let case = self.plan().conditions[member].case.as_deref().unwrap_or_default();
             match printed.as_ref().map(|cases| cases.iter().find(|(name, _)| name == case)) {
                 _ if own.outcome != Outcome::Ok => own,

@@ -52,7 +52,10 @@ pub fn resolve_executables(plan: &mut Plan) {
 /// The executables that are no longer those on record.
 pub fn changed_executables(plan: &Plan) -> Vec<String> {
     let changed = |(condition, now): (&Condition, Option<Executable>)| {
-        let then = condition.executable.as_ref().filter(|then| then.sha256.is_some() && !hooks_may_build(condition))?;
+        let then = condition
+            .executable
+            .as_ref()
+            .filter(|then| then.sha256.is_some() && !hooks_may_build(condition))?;
         now.is_none_or(|now| now.sha256 != then.sha256).then(|| then.path.to_string())
     };
     plan.conditions.iter().zip(current(plan)).filter_map(changed).unique().collect()
@@ -69,7 +72,10 @@ impl Campaign<'_, '_> {
         }
         let now = describe(path.into());
         if tally.measured > 0 && condition.executable.as_ref().is_some_and(|then| then.sha256 != now.sha256) {
-            return Err(Error::Refused(format!("cannot resume: the hooks built a different executable {}", now.path)));
+            return Err(Error::Refused(format!(
+                "cannot resume: the hooks built a different executable {}",
+                now.path
+            )));
         }
         condition.executable = Some(now);
         self.unsaved = true;
@@ -81,15 +87,19 @@ impl Campaign<'_, '_> {
         let started = std::time::SystemTime::now() - self.began.elapsed();
         let touched = |executable: &Executable| {
             use std::os::unix::fs::MetadataExt;
-            let changed = std::fs::metadata(executable.path.as_path()).map(|file| file.ctime().unsigned_abs());
-            !changed.is_ok_and(|changed| std::time::UNIX_EPOCH + std::time::Duration::from_secs(changed + 2) < started)
+            let changed =
+                std::fs::metadata(executable.path.as_path()).map(|file| file.ctime().unsigned_abs());
+            !changed.is_ok_and(|changed| {
+                std::time::UNIX_EPOCH + std::time::Duration::from_secs(changed + 2) < started
+            })
         };
         let plan = self.plan();
         if !plan.conditions.iter().flat_map(|condition| &condition.executable).any(touched) {
             return;
         }
         let changed = changed_executables(plan).into_iter();
-        let sentence = |path| format!("{path} changed while it was being measured, so its times may mix two programs.");
+        let sentence =
+            |path| format!("{path} changed while it was being measured, so its times may mix two programs.");
         self.session().hook_failures.extend(changed.map(sentence));
     }
 }

@@ -56,24 +56,47 @@ impl Campaign<'_, '_> {
     }
 
     /// A hook that a launch depends on. If it fails, so has that launch.
-    pub(super) fn hook_before(&mut self, condition: usize, kind: Kind, step: Step) -> Result<Option<Launch>, Error> {
+    pub(super) fn hook_before(
+        &mut self,
+        condition: usize,
+        kind: Kind,
+        step: Step,
+    ) -> Result<Option<Launch>, Error> {
         let iteration = matches!(kind, Kind::Prepare).then_some(step);
         Ok(self.hook(condition, kind, iteration)?.map(|failure| Launch {
-            outcome: Outcome::Failed(Box::new(Failure { reason: format!("was not launched: its {}", failure.reason), ..failure })),
+            outcome: Outcome::Failed(Box::new(Failure {
+                reason: format!("was not launched: its {}", failure.reason),
+                ..failure
+            })),
             ..self.blank_launch(condition, step)
         }))
     }
 
     /// A hook whose failure leaves the launches before it standing.
-    pub(super) fn hook_after(&mut self, condition: usize, kind: Kind, step: Option<Step>) -> Result<(), Error> {
+    pub(super) fn hook_after(
+        &mut self,
+        condition: usize,
+        kind: Kind,
+        step: Option<Step>,
+    ) -> Result<(), Error> {
         let Some(failure) = self.hook(condition, kind, step)? else { return Ok(()) };
-        let sentence = format!("For {}, the {}\n{}", self.plan().conditions[condition].name, failure.reason, failure.stderr);
+        let sentence = format!(
+            "For {}, the {}\n{}",
+            self.plan().conditions[condition].name,
+            failure.reason,
+            failure.stderr
+        );
         self.session().hook_failures.push(sentence.trim_end().into());
         self.tallies[condition].failed = true;
         self.fail()
     }
 
-    fn hook(&mut self, index: usize, kind: Kind, step: Option<Step>) -> Result<Option<Failure>, launch::Error> {
+    fn hook(
+        &mut self,
+        index: usize,
+        kind: Kind,
+        step: Option<Step>,
+    ) -> Result<Option<Failure>, launch::Error> {
         if script(&self.plan().conditions[index], kind).is_none() {
             return Ok(None);
         }
@@ -91,7 +114,9 @@ impl Campaign<'_, '_> {
             shell: &plan.running.shell,
             script,
             directory: condition.directory.as_ref().unwrap_or(&plan.directory).as_path(),
-            env: variables.chain(iteration.as_deref().map(|value| (super::process::ITERATION, value))).collect(),
+            env: variables
+                .chain(iteration.as_deref().map(|value| (super::process::ITERATION, value)))
+                .collect(),
             show_output: condition.output == Output::Inherit,
             as_root: plan.running.as_root,
         };
@@ -102,6 +127,9 @@ impl Campaign<'_, '_> {
         self.rig.seat.go_home();
         let outcome = runner.run(&hook)?;
         self.rig.forget_disturbance();
-        Ok(outcome.err().map(|failure| Failure { reason: format!("--{kind} hook `{script}` {}", failure.reason), ..failure }))
+        Ok(outcome.err().map(|failure| Failure {
+            reason: format!("--{kind} hook `{script}` {}", failure.reason),
+            ..failure
+        }))
     }
 }

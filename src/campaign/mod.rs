@@ -83,7 +83,12 @@ struct Campaign<'a, 'b> {
 /// Runs what is left of the campaign as a new session, whose ending says how far it got. The
 /// machine is put back before this returns, and `evidence` holds every launch even after an error.
 /// The caller has [caught](crate::sys::signals::catch) signals.
-pub fn run(evidence: &mut Evidence, store: &mut Store, guardian: Option<Guardian>, advice: Advice) -> Result<(), Error> {
+pub fn run(
+    evidence: &mut Evidence,
+    store: &mut Store,
+    guardian: Option<Guardian>,
+    advice: Advice,
+) -> Result<(), Error> {
     let rig = rig::Rig::new(&evidence.config.plan, guardian)?;
     evidence.sessions.push(Session {
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -95,8 +100,19 @@ pub fn run(evidence: &mut Evidence, store: &mut Store, guardian: Option<Guardian
     let tallies = tally::recount(evidence);
     let done = tallies.iter().map(|tally| u64::from(tally.measured)).sum();
     let recipes = vec![None; tallies.len()];
-    let mut campaign =
-        Campaign { evidence, store, advice, rig, hooks: None, tallies, recipes, unsaved: false, began: Instant::now(), done, planned: 0 };
+    let mut campaign = Campaign {
+        evidence,
+        store,
+        advice,
+        rig,
+        hooks: None,
+        tallies,
+        recipes,
+        unsaved: false,
+        began: Instant::now(),
+        done,
+        planned: 0,
+    };
     let outcome = campaign.run_steps();
     campaign.close(outcome)
 }

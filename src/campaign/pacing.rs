@@ -43,12 +43,15 @@ impl Process {
     }
 
     pub fn batch(&mut self, order: Order, seat: &mut Seat) -> Result<Batch, Silence> {
-        let (Order::Run { iterations, .. } | Order::Floor(iterations) | Order::Canary(iterations)) = order else {
+        let (Order::Run { iterations, .. } | Order::Floor(iterations) | Order::Canary(iterations)) = order
+        else {
             unreachable!("only these are timed")
         };
         match self.ask(order, seat)? {
             Message::Batch(batch) if batch.iterations == iterations => Ok(batch),
-            _ => Err(Silence::Rejected(format!("did not answer `{order}` with a time for {iterations} iterations"))),
+            _ => Err(Silence::Rejected(format!(
+                "did not answer `{order}` with a time for {iterations} iterations"
+            ))),
         }
     }
 
@@ -82,15 +85,18 @@ impl Process {
 
     /// Sizes the sample, and checks that the kernel's loop measures something.
     pub fn find_pace(&mut self, sampling: &Sampling, seat: &mut Seat) -> Result<Pace, Silence> {
-        let flat = || Silence::Rejected("has a batch time that does not grow with its iteration count".into());
+        let flat =
+            || Silence::Rejected("has a batch time that does not grow with its iteration count".into());
         let slow = sampling.launch_seconds / 2.0;
-        let (iterations, seconds) = self.ramp(run, (sampling.sample_seconds, slow), seat)?.ok_or_else(flat)?;
+        let (iterations, seconds) =
+            self.ramp(run, (sampling.sample_seconds, slow), seat)?.ok_or_else(flat)?;
         if seconds < slow / 2.0 && !self.grows(iterations, seconds, seat)? {
             return Err(flat());
         }
         let check = (CHECK_SECONDS, f64::INFINITY);
         // An empty loop that takes no time at all is a floor of zero, not a fault.
-        let floor_iterations = self.ramp(Order::Floor, check, seat)?.map_or(MOST_ITERATIONS, |(count, _)| count);
+        let floor_iterations =
+            self.ramp(Order::Floor, check, seat)?.map_or(MOST_ITERATIONS, |(count, _)| count);
         let floor = self.least_time(Order::Floor(floor_iterations), 5, seat)?;
         let canary = match self.ramp(Order::Canary, check, seat)? {
             Some((count, _)) => self.least_time(Order::Canary(count), 5, seat)?,
@@ -125,7 +131,8 @@ impl Process {
     /// Warms up a launch whose pace is known, and measures its floor if it is near one.
     pub fn warm_up(&mut self, pace: Pace, sampling: &Sampling, seat: &mut Seat) -> Result<(), Silence> {
         if pace.seconds / (pace.iterations as f64) < NEAR_FLOOR_SECONDS {
-            self.reader.run.floor_seconds = Some(self.least_time(Order::Floor(pace.floor_iterations), 3, seat)?);
+            self.reader.run.floor_seconds =
+                Some(self.least_time(Order::Floor(pace.floor_iterations), 3, seat)?);
         }
         if pace.seconds < sampling.launch_seconds / 2.0 {
             let batch = self.batch(run(pace.iterations), seat)?;
@@ -143,7 +150,9 @@ impl Process {
         self.reader.run.iterations = Some(pace.iterations);
         self.reader.run.samples_seconds.push(batch.seconds_each());
         let seconds = batch.seconds();
-        self.reader.add_metrics(batch.metrics).map_err(|problem| Silence::Rejected(format!("sent a bad answer: {problem}")))?;
+        self.reader
+            .add_metrics(batch.metrics)
+            .map_err(|problem| Silence::Rejected(format!("sent a bad answer: {problem}")))?;
         Ok(seconds)
     }
 
@@ -160,7 +169,8 @@ impl Process {
         for (metric, end) in self.slot.launcher.counts().0 {
             if let (Some(start), Some(middle)) = (start.get(metric), middle.get(metric)) {
                 let each = ((end - middle) - (middle - start)).max(0.0) / pace.iterations as f64;
-                let series = Series { unit: metric.unit().into(), better: Better::Lower, samples: vec![each] };
+                let series =
+                    Series { unit: metric.unit().into(), better: Better::Lower, samples: vec![each] };
                 self.reader.run.metrics.insert(metric.name().into(), series);
             }
         }

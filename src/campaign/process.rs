@@ -15,7 +15,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub const ITERATION: &str = "HYPERFINE_ITERATION";
-const OWN_VARIABLES: [&str; 5] = [ITERATION, "BENCHDRIVE_FD", "BENCHDRIVE_ORDERS_FD", "BENCHDRIVE_CASE", "BENCHDRIVE_PADDING"];
+const OWN_VARIABLES: [&str; 5] =
+    [ITERATION, "BENCHDRIVE_FD", "BENCHDRIVE_ORDERS_FD", "BENCHDRIVE_CASE", "BENCHDRIVE_PADDING"];
 
 /// Shorter launches skip the scheduler's figures, which would cost a visible share of their time.
 const INSPECT_FROM: Duration = Duration::from_micros(500);
@@ -30,7 +31,9 @@ pub struct Recipe {
 
 /// The driver's environment with `overrides`, as NUL-ended entries.
 pub fn environment(overrides: &BTreeMap<String, String>) -> Vec<u8> {
-    let replaced = |name: &OsStr| name.to_str().is_some_and(|name| overrides.contains_key(name) || OWN_VARIABLES.contains(&name));
+    let replaced = |name: &OsStr| {
+        name.to_str().is_some_and(|name| overrides.contains_key(name) || OWN_VARIABLES.contains(&name))
+    };
     let inherited = std::env::vars_os().filter(|(name, _)| !replaced(name));
     let entries = inherited.chain(overrides.iter().map(|(name, value)| (name.into(), value.into())));
     entries.flat_map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes(), b"\0"].concat()).collect()
@@ -69,7 +72,9 @@ impl Process {
     pub fn run_out(&mut self, seat: &mut Seat) -> Silence {
         loop {
             match self.message(seat) {
-                Ok(Message::Batch(_)) => return Silence::Rejected("answered an order that it was not given".into()),
+                Ok(Message::Batch(_)) => {
+                    return Silence::Rejected("answered an order that it was not given".into());
+                }
                 Ok(_) => {}
                 Err(silence) => return silence,
             }
@@ -84,7 +89,11 @@ pub struct Finished {
 }
 
 pub fn failed(launch: Launch, reason: String) -> Launch {
-    Launch { outcome: Outcome::Failed(Box::new(Failure { reason, stderr: String::new() })), kernel: None, ..launch }
+    Launch {
+        outcome: Outcome::Failed(Box::new(Failure { reason, stderr: String::new() })),
+        kernel: None,
+        ..launch
+    }
 }
 
 impl Campaign<'_, '_> {
@@ -96,7 +105,8 @@ impl Campaign<'_, '_> {
             (Phase::Warmup, _) => tally.warmups,
             (Phase::Measured, Order::Interleaved) => block,
             (Phase::Measured, Order::Grouped { .. }) => {
-                block.saturating_mul(agenda::quota(&self.evidence.config, condition).unwrap_or_default()) + tally.launches_in(block)
+                block.saturating_mul(agenda::quota(&self.evidence.config, condition).unwrap_or_default())
+                    + tally.launches_in(block)
             }
         };
         Launch { condition, phase, block, index, ..Launch::default() }
@@ -133,7 +143,14 @@ impl Campaign<'_, '_> {
     }
 
     /// Starts a condition's program, under the program and arguments in `wrapper` if there are any.
-    pub(super) fn start(&mut self, index: usize, step: Step, recipe: &Recipe, wrapper: &[&OsStr], beside: bool) -> Result<Process, Error> {
+    pub(super) fn start(
+        &mut self,
+        index: usize,
+        step: Step,
+        recipe: &Recipe,
+        wrapper: &[&OsStr],
+        beside: bool,
+    ) -> Result<Process, Error> {
         let cpus = self.cpus_of(index);
         let mut slot = self.rig.take(&cpus)?;
         self.rig.sit(&cpus, beside);
@@ -145,7 +162,11 @@ impl Campaign<'_, '_> {
             variables += &format!("BENCHDRIVE_PADDING={}\0", "x".repeat(agenda::padding(plan.seed, layout)));
         }
         let mut argv: Vec<_> = wrapper.iter().map(|word| word.as_bytes()).collect();
-        argv.push(if wrapper.is_empty() { condition.argv[0].as_bytes() } else { recipe.executable.as_os_str().as_bytes() });
+        argv.push(if wrapper.is_empty() {
+            condition.argv[0].as_bytes()
+        } else {
+            recipe.executable.as_os_str().as_bytes()
+        });
         argv.extend(condition.argv[1..].iter().map(|word| word.as_bytes()));
         slot.launcher.start(&Job {
             executable: wrapper.first().map_or(&recipe.executable, Path::new),
@@ -167,7 +188,12 @@ impl Campaign<'_, '_> {
     }
 
     /// Ends the process if it still runs, and judges how it went.
-    pub(super) fn finish(&mut self, mut process: Process, silence: Silence, step: Step) -> Result<Finished, Error> {
+    pub(super) fn finish(
+        &mut self,
+        mut process: Process,
+        silence: Silence,
+        step: Step,
+    ) -> Result<Finished, Error> {
         let (exit, rejection) = match silence {
             Silence::Ended(exit) => (*exit, None),
             Silence::Rejected(reason) => (process.slot.launcher.stop(&mut self.rig.seat)?, Some(reason)),
@@ -177,8 +203,16 @@ impl Campaign<'_, '_> {
                 return Err(error.into());
             }
         };
-        let mut launch = Launch { metrics: exit.figures, strays: exit.strays, output_digest: exit.output_digest, ..self.blank_launch(process.condition, step) };
-        launch.metrics.0.extend(self.rig.tree_peak(&process.slot)?.map(|bytes| (Metric::PeakTree, bytes as f64)));
+        let mut launch = Launch {
+            metrics: exit.figures,
+            strays: exit.strays,
+            output_digest: exit.output_digest,
+            ..self.blank_launch(process.condition, step)
+        };
+        launch
+            .metrics
+            .0
+            .extend(self.rig.tree_peak(&process.slot)?.map(|bytes| (Metric::PeakTree, bytes as f64)));
         self.rig.give_back(process.slot);
         launch.disturbance = self.add_machine_counters(&launch, exit.disturbance).map(Box::new);
         let accepted = match exit.end {
@@ -196,7 +230,8 @@ impl Campaign<'_, '_> {
         };
         if let Err(reason) = verdict {
             let failure = Box::new(Failure { reason, stderr: exit.stderr });
-            launch.outcome = if exit.end == End::TimedOut { Outcome::TimedOut(failure) } else { Outcome::Failed(failure) };
+            launch.outcome =
+                if exit.end == End::TimedOut { Outcome::TimedOut(failure) } else { Outcome::Failed(failure) };
         }
         Ok(Finished { launch, output: exit.output })
     }
@@ -215,14 +250,19 @@ impl Campaign<'_, '_> {
         if plan.running.samples_from_output {
             return Ok(());
         }
-        if let Some(case) = plan.conditions[launch.condition].case.as_ref().filter(|_| !reader.case_confirmed) {
+        if let Some(case) = plan.conditions[launch.condition].case.as_ref().filter(|_| !reader.case_confirmed)
+        {
             return Err(format!("did not say that it measured the case {case:?}"));
         }
         let kernel = reader.finish().map_err(|violation| violation.to_string())?;
         if launch.phase != Phase::Check && !plan.running.valgrind {
             match (&kernel, self.tallies[launch.condition].sends_samples) {
-                (Some(run), _) if run.samples_seconds.is_empty() => return Err("wrote to its pipe, but its samples are missing".into()),
-                (Some(_), Some(false)) => return Err("sent samples, which were missing from its earlier launches".into()),
+                (Some(run), _) if run.samples_seconds.is_empty() => {
+                    return Err("wrote to its pipe, but its samples are missing".into());
+                }
+                (Some(_), Some(false)) => {
+                    return Err("sent samples, which were missing from its earlier launches".into());
+                }
                 (None, Some(true)) => return Err("sent no samples, unlike its earlier launches".into()),
                 _ => {}
             }

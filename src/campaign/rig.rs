@@ -3,7 +3,9 @@
 use super::Error;
 use crate::host::{self, Guardian, Meter};
 use crate::launch::{self, Launcher, Seat};
-use crate::record::{Control, ControlReport, ControlState, Disturbance, Metric, Plan, Restoration, Schedule, cpu_list};
+use crate::record::{
+    Control, ControlReport, ControlState, Disturbance, Metric, Plan, Restoration, Schedule, cpu_list,
+};
 use crate::sys::scheduling;
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
@@ -38,7 +40,10 @@ impl Rig {
         let metrics: Vec<_> = plan.judging.metric_names().filter_map(Metric::named).unique().collect();
         let tree_memory = metrics.contains(&Metric::PeakTree);
         let needs_root = tree_memory
-            || plan.controls.iter().any(|&control| control.is_machine_wide() || control == Control::Nice && plan.running.sudo);
+            || plan
+                .controls
+                .iter()
+                .any(|&control| control.is_machine_wide() || control == Control::Nice && plan.running.sudo);
         let guardian = match guardian {
             None if needs_root => Some(Guardian::start(plan.running.sudo)?),
             started => started.filter(|_| needs_root),
@@ -50,7 +55,10 @@ impl Rig {
             wanted: plan.controls.clone(),
             reports: BTreeMap::new(),
             restoration: None,
-            counters: metrics.into_iter().filter(|&metric| launch::is_counter(metric) && !plan.running.valgrind).collect(),
+            counters: metrics
+                .into_iter()
+                .filter(|&metric| launch::is_counter(metric) && !plan.running.valgrind)
+                .collect(),
             tree_memory,
             as_root: plan.running.as_root,
             meter: None,
@@ -92,10 +100,13 @@ impl Rig {
     /// Applies every control but preheating, and reads each back.
     pub fn apply(&mut self, schedule: &Schedule) -> Result<(), Error> {
         let cpus = schedule.all_cpus();
-        let machine_wide: BTreeSet<_> = self.wanted.iter().copied().filter(|control| control.is_machine_wide()).collect();
+        let machine_wide: BTreeSet<_> =
+            self.wanted.iter().copied().filter(|control| control.is_machine_wide()).collect();
         self.seat.go_home();
         if let Some(guardian) = self.guardian.as_mut().filter(|_| !machine_wide.is_empty()) {
-            self.reports.extend(guardian.apply(&machine_wide, &cpus)?.into_iter().map(|report| (report.name, report)));
+            self.reports.extend(
+                guardian.apply(&machine_wide, &cpus)?.into_iter().map(|report| (report.name, report)),
+            );
             // A shield has taken CPUs from the driver too.
             self.seat = Seat::new();
         }
@@ -110,7 +121,11 @@ impl Rig {
     }
 
     pub fn insist_on(&self, required: &BTreeSet<Control>) -> Result<(), Error> {
-        match self.reports().into_iter().find(|report| required.contains(&report.name) && !self.has(report.name)) {
+        match self
+            .reports()
+            .into_iter()
+            .find(|report| required.contains(&report.name) && !self.has(report.name))
+        {
             Some(ControlReport { name, state, detail }) => {
                 Err(Error::Refused(format!("the required control {name} is {state}: {detail}")))
             }
@@ -122,8 +137,12 @@ impl Rig {
         let freeze = self.wanted.contains(&Control::Aslr);
         let launcher = Launcher::spawn(freeze, self.as_root)?;
         match launcher.layout_refusal {
-            Some(errno) => self.report(Control::Aslr, ControlState::Denied, format!("personality: {}", errno.desc())),
-            None if freeze => self.report(Control::Aslr, ControlState::Applied, "off; the stack moves from block to block"),
+            Some(errno) => {
+                self.report(Control::Aslr, ControlState::Denied, format!("personality: {}", errno.desc()))
+            }
+            None if freeze => {
+                self.report(Control::Aslr, ControlState::Applied, "off; the stack moves from block to block")
+            }
             None => {}
         }
         Ok(Slot { launcher, cpus: None, admitted: false })
@@ -144,7 +163,9 @@ impl Rig {
             }
             match nice.map(|nice| scheduling::nice(pid) == Ok(nice)) {
                 Some(true) => self.report(Control::Nice, ControlState::Applied, NICE.to_string()),
-                Some(false) => self.report(Control::Nice, ControlState::Denied, "raising a priority needs root"),
+                Some(false) => {
+                    self.report(Control::Nice, ControlState::Denied, "raising a priority needs root")
+                }
                 None => {}
             }
             slot.cpus = None;
@@ -157,7 +178,10 @@ impl Rig {
         if slot.cpus.as_deref() != Some(cpus) {
             let set = scheduling::set_affinity(pid, if cpus.is_empty() { self.seat.home() } else { cpus });
             if !cpus.is_empty() && set.and_then(|()| scheduling::affinity(pid)).as_deref() != Ok(cpus) {
-                return Err(Error::Refused(format!("cannot pin to CPU {}: this cpuset does not allow it", cpu_list(cpus))));
+                return Err(Error::Refused(format!(
+                    "cannot pin to CPU {}: this cpuset does not allow it",
+                    cpu_list(cpus)
+                )));
             }
             slot.cpus = Some(cpus.to_vec());
         }

@@ -3,7 +3,9 @@
 use super::{Campaign, ChooseCpus, Error, agenda};
 use crate::host;
 use crate::launch::{Event, Job, Keep};
-use crate::record::{Control, ControlState, Count, Metric, Order, Output, Plan, Schedule, Topology, cpu_list};
+use crate::record::{
+    Control, ControlState, Count, Metric, Order, Output, Plan, Schedule, Topology, cpu_list,
+};
 use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -32,12 +34,21 @@ fn warmup_shows_need(plan: &Plan) -> bool {
     plan.warmups > 0 && (plan.order == Order::Interleaved || plan.conditions.len() == 1)
 }
 
-fn schedule(plan: &Plan, need: Need, topology: &Topology, busy: &BTreeMap<usize, f64>, choose: ChooseCpus) -> Result<Schedule, Error> {
+fn schedule(
+    plan: &Plan,
+    need: Need,
+    topology: &Topology,
+    busy: &BTreeMap<usize, f64>,
+    choose: ChooseCpus,
+) -> Result<Schedule, Error> {
     let mut topology = topology.clone();
     if let Some(asked) = &plan.cpus {
         let usable: Vec<_> = topology.cpus.iter().map(|cpu| cpu.id).collect();
         if let Some(cpu) = asked.iter().find(|cpu| !usable.contains(cpu)) {
-            return Err(Error::Refused(format!("--cpus names CPU {cpu}, but those online are {}", cpu_list(&usable))));
+            return Err(Error::Refused(format!(
+                "--cpus names CPU {cpu}, but those online are {}",
+                cpu_list(&usable)
+            )));
         }
         topology.cpus.iter_mut().for_each(|cpu| cpu.allowed = asked.contains(&cpu.id));
     }
@@ -49,7 +60,12 @@ fn schedule(plan: &Plan, need: Need, topology: &Topology, busy: &BTreeMap<usize,
     for (index, condition) in plan.conditions.iter().enumerate() {
         let Some(workers) = condition.workers else { continue };
         let cpus = choose(&topology, workers, condition.placement.unwrap_or(plan.placement), busy);
-        let refusal = || Error::Refused(format!("{} has {workers} workers, more than the CPUs allowed here", condition.name));
+        let refusal = || {
+            Error::Refused(format!(
+                "{} has {workers} workers, more than the CPUs allowed here",
+                condition.name
+            ))
+        };
         schedule.worker_cpus.insert(index, cpus.ok_or_else(refusal)?);
     }
     let one = || choose(&topology, 1, plan.placement, busy);
@@ -57,13 +73,21 @@ fn schedule(plan: &Plan, need: Need, topology: &Topology, busy: &BTreeMap<usize,
         _ if !schedule.worker_cpus.is_empty() => (None, "one CPU for each worker".into()),
         _ if plan.cpus.is_some() => (plan.cpus.clone(), "as --cpus asks".into()),
         Need::One => (one(), "the warm-up used one CPU".into()),
-        Need::Several(name) => (None, format!("not pinned, since {name} uses more than one CPU; --cpus pins it")),
-        Need::Unseen if plan.pin_unseen && plan.warmups == 0 => (one(), "as the preset asks, with no warm-up".into()),
-        Need::Unseen if plan.warmups == 0 => (None, "not pinned, since no warm-up showed that one CPU is enough".into()),
+        Need::Several(name) => {
+            (None, format!("not pinned, since {name} uses more than one CPU; --cpus pins it"))
+        }
+        Need::Unseen if plan.pin_unseen && plan.warmups == 0 => {
+            (one(), "as the preset asks, with no warm-up".into())
+        }
+        Need::Unseen if plan.warmups == 0 => {
+            (None, "not pinned, since no warm-up showed that one CPU is enough".into())
+        }
         Need::Unseen => (None, "not pinned in grouped order; --cpus pins it".into()),
     };
     (schedule.cpus, schedule.cpu_choice) = (cpus, choice);
-    let isolated = |cpus: &Vec<usize>| cpus.len() > 1 && topology.cpus.iter().any(|cpu| cpu.isolated && cpus.contains(&cpu.id));
+    let isolated = |cpus: &Vec<usize>| {
+        cpus.len() > 1 && topology.cpus.iter().any(|cpu| cpu.isolated && cpus.contains(&cpu.id))
+    };
     if schedule.cpus.iter().chain(schedule.worker_cpus.values()).any(isolated) {
         schedule.cpu_choice += "; threads will not spread over isolcpus CPUs unless they pin themselves";
     }
@@ -107,7 +131,8 @@ impl Campaign<'_, '_> {
                 None => Need::Unseen,
             };
             let busy = host::busy_cpus(self.time_to_watch_cpus());
-            self.evidence.config.schedule = Some(schedule(plan, need, &host::topology()?, &busy, self.advice.choose_cpus)?);
+            self.evidence.config.schedule =
+                Some(schedule(plan, need, &host::topology()?, &busy, self.advice.choose_cpus)?);
             self.unsaved = true;
         }
         self.rig.apply(self.evidence.config.schedule.as_ref().expect("set above"))?;
@@ -123,7 +148,8 @@ impl Campaign<'_, '_> {
     /// A hundredth of the campaign, where that is long enough to see anything.
     fn time_to_watch_cpus(&self) -> Duration {
         let count = self.plan().count;
-        let each = (self.mean_cost().unwrap_or_default() * f64::from(count.least)).max(count.seconds.unwrap_or_default());
+        let each = (self.mean_cost().unwrap_or_default() * f64::from(count.least))
+            .max(count.seconds.unwrap_or_default());
         let seconds = (each * self.tallies.len() as f64 / 100.0).min(0.1);
         if seconds < 0.02 { Duration::ZERO } else { Duration::from_secs_f64(seconds) }
     }
@@ -142,7 +168,8 @@ impl Campaign<'_, '_> {
     pub(super) fn settle_blocks(&mut self) -> Option<u32> {
         if agenda::blocks(&self.evidence.config) == 0 {
             let comparisons = self.tallies.len() - self.plan().groups().len();
-            self.schedule().launches = launches(self.plan().count, blocks_for(comparisons), self.mean_cost())?;
+            self.schedule().launches =
+                launches(self.plan().count, blocks_for(comparisons), self.mean_cost())?;
         }
         let blocks = agenda::blocks(&self.evidence.config);
         if self.planned == 0 && self.plan().count.precision.is_none() {
@@ -169,13 +196,16 @@ impl Campaign<'_, '_> {
     fn measure_floor(&mut self) -> Result<(), Error> {
         let plain = || self.tallies.iter().positions(|tally| tally.sends_samples == Some(false));
         let shell = plain().any(|index| self.plan().conditions[index].through_shell);
-        let short = plain().any(|index| self.tallies[index].least_wall_seconds.is_some_and(|wall| wall < NEAR_FLOOR_SECONDS));
+        let short = plain().any(|index| {
+            self.tallies[index].least_wall_seconds.is_some_and(|wall| wall < NEAR_FLOOR_SECONDS)
+        });
         let known = self.evidence.config.schedule.as_ref().expect("the CPUs were chosen");
         if self.plan().warmups == 0 || self.plan().running.valgrind {
             return Ok(());
         }
         if shell && known.shell_startup_seconds.is_none() {
-            let words: Vec<_> = self.plan().running.shell.iter().cloned().chain(["-c".into(), String::new()]).collect();
+            let words: Vec<_> =
+                self.plan().running.shell.iter().cloned().chain(["-c".into(), String::new()]).collect();
             self.schedule().shell_startup_seconds = self.median_time(&words)?;
         } else if short && !shell && known.launch_floor_seconds.is_none() {
             self.schedule().launch_floor_seconds = self.median_time(&["true".into()])?;
@@ -184,16 +214,23 @@ impl Campaign<'_, '_> {
     }
 
     fn median_time(&mut self, words: &[String]) -> Result<Option<f64>, Error> {
-        let times: Option<Vec<f64>> = (0..5).map(|_| self.run_aside(words, Duration::from_secs(10))).try_collect::<_, Vec<_>, _>()?.into_iter().collect();
+        let times: Option<Vec<f64>> = (0..5)
+            .map(|_| self.run_aside(words, Duration::from_secs(10)))
+            .try_collect::<_, Vec<_>, _>()?
+            .into_iter()
+            .collect();
         Ok(times.and_then(|times| times.into_iter().sorted_by(f64::total_cmp).nth(2)))
     }
 
     /// Keeps the measured CPUs busy, so that their clock and temperature have settled.
     fn preheat(&mut self) -> Result<(), Error> {
         let pinned = self.cpus_of(0).len();
-        let loops = "while :; do :; done & ".repeat(if pinned > 0 { pinned } else { self.rig.seat.home().len() });
+        let loops =
+            "while :; do :; done & ".repeat(if pinned > 0 { pinned } else { self.rig.seat.home().len() });
         match self.run_aside(&["sh".into(), "-c".into(), loops + "wait"], PREHEAT)? {
-            Some(seconds) => self.rig.report(Control::Preheat, ControlState::Applied, format!("{seconds:.1} s")),
+            Some(seconds) => {
+                self.rig.report(Control::Preheat, ControlState::Applied, format!("{seconds:.1} s"))
+            }
             None => self.rig.report(Control::Preheat, ControlState::Unsupported, "sh could not be started"),
         }
         Ok(())
@@ -232,7 +269,8 @@ impl Campaign<'_, '_> {
     /// Empty where it is unpinned.
     pub(super) fn cpus_of(&self, condition: usize) -> Vec<usize> {
         let schedule = self.evidence.config.schedule.as_ref().filter(|_| self.rig.is_applied());
-        let cpus = schedule.and_then(|schedule| schedule.worker_cpus.get(&condition).or(schedule.cpus.as_ref()));
+        let cpus =
+            schedule.and_then(|schedule| schedule.worker_cpus.get(&condition).or(schedule.cpus.as_ref()));
         cpus.cloned().unwrap_or_default()
     }
 }

@@ -107,7 +107,8 @@ impl Campaign<'_, '_> {
             return false;
         }
         *next_look = launches + (launches / 4).next_multiple_of(2);
-        late || (self.advice.widest_interval)(plan, &self.evidence.launches).is_some_and(|width| width <= precision)
+        late || (self.advice.widest_interval)(plan, &self.evidence.launches)
+            .is_some_and(|width| width <= precision)
     }
 
     fn round(&mut self, round: u32) -> Result<(), Error> {
@@ -117,12 +118,17 @@ impl Campaign<'_, '_> {
             leaders.sort_unstable();
             if plan.order != (Order::Grouped { rounds: 1 }) {
                 let nth = round / plan.shard.map_or(1, |shard| shard.of);
-                leaders = balanced_order(plan.seed, Draw::Units, leaders.len(), nth).into_iter().map(|at| leaders[at]).collect();
+                leaders = balanced_order(plan.seed, Draw::Units, leaders.len(), nth)
+                    .into_iter()
+                    .map(|at| leaders[at])
+                    .collect();
             }
             for condition in leaders {
                 let checked = campaign.plan().checks.validate_only && campaign.tallies[condition].checks > 0;
-                if !checked && agenda::is_due(&campaign.evidence.config, &campaign.tallies, condition, round) {
-                    campaign.framed(&[condition], round, |campaign| campaign.launch_group(condition, round))?;
+                if !checked && agenda::is_due(&campaign.evidence.config, &campaign.tallies, condition, round)
+                {
+                    campaign
+                        .framed(&[condition], round, |campaign| campaign.launch_group(condition, round))?;
                 }
             }
             Ok(())
@@ -157,11 +163,20 @@ impl Campaign<'_, '_> {
             self.fail()?;
         }
         let all_seen = self.tallies.iter().all(|tally| tally.sends_samples.is_some());
-        let sent = |name: &str| launches.iter().flat_map(|launch| &launch.kernel).any(|run| run.metrics.contains_key(name));
-        match plan.judging.metric_names().find(|&name| name != TIME && Metric::named(name).is_none() && !sent(name)) {
+        let sent = |name: &str| {
+            launches.iter().flat_map(|launch| &launch.kernel).any(|run| run.metrics.contains_key(name))
+        };
+        match plan
+            .judging
+            .metric_names()
+            .find(|&name| name != TIME && Metric::named(name).is_none() && !sent(name))
+        {
             Some(name) if all_seen => {
                 let known: Vec<_> = Metric::ALL.iter().map(|metric| metric.name()).collect();
-                Err(Error::Refused(format!("no program sent a metric {name:?}; the driver's own are time, {}", known.join(", "))))
+                Err(Error::Refused(format!(
+                    "no program sent a metric {name:?}; the driver's own are time, {}",
+                    known.join(", ")
+                )))
             }
             _ => Ok(()),
         }

@@ -68,6 +68,7 @@ impl Tally {
 
     /// Whether it still needs some of its `quota` launches in `block`.
     pub fn is_due(&self, block: u32, quota: u32) -> bool {
-        !self.failed && self.latest.is_none_or(|(latest, count)| latest < block || latest == block && count < quota)
+        !self.failed
+            && self.latest.is_none_or(|(latest, count)| latest < block || latest == block && count < quota)
     }
 }

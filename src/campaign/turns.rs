@@ -32,7 +32,15 @@ pub struct Waiting {
 impl Waiting {
     pub fn new(process: Process) -> Self {
         let (rested_at, used_while_waiting) = Default::default();
-        Self { process, pace: None, silence: None, sampled_seconds: 0.0, family: Vec::new(), rested_at, used_while_waiting }
+        Self {
+            process,
+            pace: None,
+            silence: None,
+            sampled_seconds: 0.0,
+            family: Vec::new(),
+            rested_at,
+            used_while_waiting,
+        }
     }
 
     /// Runs `orders` unless it has already fallen silent. Only the driver's own trouble is an error.
@@ -52,11 +60,20 @@ impl Campaign<'_, '_> {
     pub(super) fn can_run_in_lockstep(&mut self, members: &[usize], step: Step) -> bool {
         let plan = self.plan();
         let paced = || members.iter().filter(|&&member| self.tallies[member].pace.is_some());
-        let barred = self.evidence.config.schedule.as_ref().is_some_and(|schedule| schedule.no_lockstep.is_some());
-        if step.phase != Phase::Measured || !plan.sampling.lockstep || plan.running.valgrind || barred || paced().count() < 2 {
+        let barred =
+            self.evidence.config.schedule.as_ref().is_some_and(|schedule| schedule.no_lockstep.is_some());
+        if step.phase != Phase::Measured
+            || !plan.sampling.lockstep
+            || plan.running.valgrind
+            || barred
+            || paced().count() < 2
+        {
             return false;
         }
-        let hooked = members.iter().map(|&member| &plan.conditions[member].hooks).any(|hooks| hooks.prepare.is_some() || hooks.conclude.is_some());
+        let hooked = members
+            .iter()
+            .map(|&member| &plan.conditions[member].hooks)
+            .any(|hooks| hooks.prepare.is_some() || hooks.conclude.is_some());
         let bytes: f64 = members.iter().filter_map(|&member| self.tallies[member].peak_bytes).sum();
         let reason = if hooked || self.rig.has(Control::DropCaches) {
             "hooks or dropped caches come between launches".into()
@@ -72,7 +89,12 @@ impl Campaign<'_, '_> {
     }
 
     /// Samples `kernels` in turn and ends them.
-    pub(super) fn take_turns(&mut self, mut kernels: Vec<Waiting>, step: Step, launches: &mut Vec<Launch>) -> Result<Attempt, Error> {
+    pub(super) fn take_turns(
+        &mut self,
+        mut kernels: Vec<Waiting>,
+        step: Step,
+        launches: &mut Vec<Launch>,
+    ) -> Result<Attempt, Error> {
         let sampling = self.plan().sampling.clone();
         for kernel in &mut kernels {
             let (condition, seat) = (kernel.process.condition, &mut self.rig.seat);
@@ -98,7 +120,8 @@ impl Campaign<'_, '_> {
         }
         for mut kernel in kernels {
             let seat = &mut self.rig.seat;
-            kernel.tell(|kernel| kernel.pace.map_or(Ok(()), |pace| kernel.process.count_events(pace, seat)))?;
+            kernel
+                .tell(|kernel| kernel.pace.map_or(Ok(()), |pace| kernel.process.count_events(pace, seat)))?;
             let silence = kernel.silence.unwrap_or_else(|| kernel.process.dismiss(seat));
             launches.push(self.conclude(kernel.process, silence, step)?.launch);
         }
@@ -108,14 +131,17 @@ impl Campaign<'_, '_> {
     /// Every kernel gets as many samples as fit under the ceiling for the slowest, and at least one.
     fn sample_in_turn(&mut self, kernels: &mut [Waiting], step: Step) -> Result<(), Error> {
         let (sampling, seed, lockstep) = (self.plan().sampling.clone(), self.plan().seed, kernels.len() > 1);
-        let short = kernels.iter().flat_map(|kernel| kernel.pace).all(|pace| pace.seconds < SHORT_TURN_SECONDS);
+        let short =
+            kernels.iter().flat_map(|kernel| kernel.pace).all(|pace| pace.seconds < SHORT_TURN_SECONDS);
         for kernel in kernels.iter_mut().filter(|_| lockstep) {
             kernel.family = tree::descendants(kernel.process.slot.launcher.pid());
             kernel.rested_at = tree::cpu_time(&kernel.family);
             kernel.process.reader.run.lockstep = true;
         }
         for turn in 0..sampling.samples {
-            let over = |kernel: &Waiting| kernel.sampled_seconds * f64::from(turn + 1) > sampling.launch_seconds * f64::from(turn);
+            let over = |kernel: &Waiting| {
+                kernel.sampled_seconds * f64::from(turn + 1) > sampling.launch_seconds * f64::from(turn)
+            };
             if kernels.iter().any(over) {
                 kernels.iter_mut().for_each(|kernel| kernel.process.reader.run.cut_short = true);
                 break;
@@ -124,7 +150,8 @@ impl Campaign<'_, '_> {
                 let cpus = self.cpus_of(kernels[at].process.condition);
                 self.rig.sit(&cpus, short);
                 kernels[at].tell(|kernel| {
-                    kernel.used_while_waiting += tree::cpu_time(&kernel.family).saturating_sub(kernel.rested_at);
+                    kernel.used_while_waiting +=
+                        tree::cpu_time(&kernel.family).saturating_sub(kernel.rested_at);
                     let pace = kernel.pace.expect("one that still listens has a pace");
                     kernel.sampled_seconds += kernel.process.sample(pace, lockstep, &mut self.rig.seat)?;
                     kernel.rested_at = tree::cpu_time(&kernel.family);

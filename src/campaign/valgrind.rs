@@ -22,13 +22,20 @@ enum Counted {
 }
 
 impl Campaign<'_, '_> {
-    pub(super) fn count_with_valgrind(&mut self, member: usize, step: Step, recipe: &Recipe) -> Result<Opening, Error> {
+    pub(super) fn count_with_valgrind(
+        &mut self,
+        member: usize,
+        step: Step,
+        recipe: &Recipe,
+    ) -> Result<Opening, Error> {
         let mut runs: Vec<Launch> = Vec::new();
         while runs.len() < 2 {
             let sized = self.tallies[member].counted_iterations;
             match self.count_once(member, step, recipe, sized.map(|iterations| iterations << runs.len()))? {
                 Counted::Split => return Ok(Opening::Split),
-                Counted::Launch(launch, iterations) if iterations.is_none() || launch.outcome != Outcome::Ok => {
+                Counted::Launch(launch, iterations)
+                    if iterations.is_none() || launch.outcome != Outcome::Ok =>
+                {
                     return Ok(Opening::Finished(vec![launch]));
                 }
                 Counted::Launch(launch, _) if sized.is_some() => runs.push(launch),
@@ -36,13 +43,19 @@ impl Campaign<'_, '_> {
             }
         }
         let iterations = self.tallies[member].counted_iterations.expect("it was sized");
-        let [short, long] = [0, 1].map(|at| runs[at].metrics.get(Metric::Instructions).expect("it was counted"));
+        let [short, long] =
+            [0, 1].map(|at| runs[at].metrics.get(Metric::Instructions).expect("it was counted"));
         let mut launch = Launch { metrics: Figures::default(), ..runs.swap_remove(0) };
         if long <= short {
-            launch = failed(launch, "has an instruction count that does not grow with its iteration count".into());
+            launch =
+                failed(launch, "has an instruction count that does not grow with its iteration count".into());
         }
         if let Some(run) = &mut launch.kernel {
-            let series = Series { unit: "count".into(), better: Better::Lower, samples: vec![(long - short) / iterations as f64] };
+            let series = Series {
+                unit: "count".into(),
+                better: Better::Lower,
+                samples: vec![(long - short) / iterations as f64],
+            };
             run.iterations = Some(iterations);
             run.metrics.insert(Metric::Instructions.name().into(), series);
         }
@@ -50,19 +63,30 @@ impl Campaign<'_, '_> {
     }
 
     /// With no `iterations`, a kernel is sized instead.
-    fn count_once(&mut self, member: usize, step: Step, recipe: &Recipe, mut iterations: Option<u64>) -> Result<Counted, Error> {
-        let refuse = |problem: &dyn std::fmt::Display| Error::Refused(format!("cannot count with Valgrind: {problem}"));
+    fn count_once(
+        &mut self,
+        member: usize,
+        step: Step,
+        recipe: &Recipe,
+        mut iterations: Option<u64>,
+    ) -> Result<Counted, Error> {
+        let refuse = |problem: &dyn std::fmt::Display| {
+            Error::Refused(format!("cannot count with Valgrind: {problem}"))
+        };
         let valgrind = which::which("valgrind").map_err(|_| refuse(&"it is not on the PATH; install it"))?;
         let folder = tempfile::tempdir().map_err(|error| refuse(&error))?;
-        let out: OsString = ["--cachegrind-out-file=".as_ref(), folder.path().join("%p").as_os_str()].into_iter().collect();
-        let options = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--vgdb=no", "--quiet"].map(OsStr::new);
+        let out: OsString =
+            ["--cachegrind-out-file=".as_ref(), folder.path().join("%p").as_os_str()].into_iter().collect();
+        let options = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--vgdb=no", "--quiet"]
+            .map(OsStr::new);
         let wrapper: Vec<_> = [valgrind.as_os_str(), &out].into_iter().chain(options).collect();
         let process = self.start(member, step, recipe, &wrapper, false)?;
         let mut launch = match self.follow(process, step)? {
             Opening::Split => return Ok(Counted::Split),
             Opening::Finished(mut launches) => launches.remove(0),
             Opening::Ready(mut process) => {
-                let (run, seat) = (|iterations| Order::Run { iterations, untimed_call: false }, &mut self.rig.seat);
+                let (run, seat) =
+                    (|iterations| Order::Run { iterations, untimed_call: false }, &mut self.rig.seat);
                 let ordered = match iterations {
                     Some(iterations) => process.batch(run(iterations), seat).map(|_| iterations),
                     None => (process.ramp(run, (BATCH_SECONDS, f64::INFINITY), seat))
@@ -80,7 +104,9 @@ impl Campaign<'_, '_> {
         }
         match instructions(folder.path()) {
             Some(count) => launch.metrics.0.push((Metric::Instructions, count as f64)),
-            None if launch.outcome == Outcome::Ok => launch = failed(launch, "left Valgrind with no count".into()),
+            None if launch.outcome == Outcome::Ok => {
+                launch = failed(launch, "left Valgrind with no count".into())
+            }
             None => {}
         }
         Ok(Counted::Launch(launch, iterations))
@@ -92,7 +118,9 @@ fn instructions(folder: &Path) -> Option<u64> {
     let count = |file: std::fs::DirEntry| {
         let bytes = std::fs::read(file.path()).ok()?;
         let text = String::from_utf8_lossy(&bytes);
-        text.lines().rev().find_map(|line| line.strip_prefix("summary:")?.split_whitespace().next()?.parse::<u64>().ok())
+        text.lines()
+            .rev()
+            .find_map(|line| line.strip_prefix("summary:")?.split_whitespace().next()?.parse::<u64>().ok())
     };
     std::fs::read_dir(folder).ok()?.flatten().map(count).sum::<Option<u64>>().filter(|&total| total > 0)
 }

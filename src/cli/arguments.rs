@@ -20,7 +20,8 @@ Exit status:
   128 + N  stopped by signal N";
 
 /// What `-h` has room for.
-const EVERYDAY: [&str; 8] = ["processes", "warmup", "prepare", "default_shell", "preset", "fail_above", "out", "json"];
+const EVERYDAY: [&str; 8] =
+    ["processes", "warmup", "prepare", "default_shell", "preset", "fail_above", "out", "json"];
 
 /// A whole-program benchmark driver for Linux whose answers can be trusted.
 #[derive(Parser)]
@@ -59,6 +60,10 @@ pub enum Subcommand {
     Verify(verify::Arguments),
     /// Join the shards of one campaign
     Merge(merge::Arguments),
+    /// Say what this machine permits, what makes it noisy, and what helps
+    Doctor,
+    /// Put back the machine settings of a run that was killed with its guardian
+    Restore,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }

@@ -12,7 +12,12 @@ use std::path::PathBuf;
 #[group(skip)]
 pub struct Arguments {
     /// An evidence folder, or another tool's result file or folder
-    #[arg(value_name = "OLD", required_unless_present = "old", conflicts_with = "old", requires = "new_path")]
+    #[arg(
+        value_name = "OLD",
+        required_unless_present = "old",
+        conflicts_with = "old",
+        requires = "new_path"
+    )]
     old_path: Option<PathBuf>,
     /// The same, for the candidate
     #[arg(value_name = "NEW", conflicts_with = "new")]
@@ -31,7 +36,9 @@ pub struct Arguments {
 
 pub fn run(mut arguments: Arguments) -> Result<u8, Error> {
     if arguments.judging.axis.is_some() || arguments.judging.baseline.is_some() {
-        return Err(Error::Usage("compare holds each row against its old self, so it has no --axis or --baseline".into()));
+        return Err(Error::Usage(
+            "compare holds each row against its old self, so it has no --axis or --baseline".into(),
+        ));
     }
     let outputs = arguments.outputs.check(None)?;
     arguments.old.extend(arguments.old_path);

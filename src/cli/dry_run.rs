@@ -18,8 +18,13 @@ pub fn run(plan: &Plan, guardian: Option<Guardian>) -> Result<u8, Error> {
         true => format!("on CPU {}: {}", cpu_list(&cpus), schedule.cpu_choice),
         false => format!("on CPU {} or one as quiet, unless a program uses more than one", cpu_list(&cpus)),
     });
-    let (machine_wide, own): (Vec<Control>, Vec<Control>) = plan.controls.iter().partition(|control| control.is_machine_wide());
-    lines.push(format!("preset {}; for its own processes: {}", plan.preset, if own.is_empty() { "nothing".into() } else { own.iter().join(", ") }));
+    let (machine_wide, own): (Vec<Control>, Vec<Control>) =
+        plan.controls.iter().partition(|control| control.is_machine_wide());
+    lines.push(format!(
+        "preset {}; for its own processes: {}",
+        plan.preset,
+        if own.is_empty() { "nothing".into() } else { own.iter().join(", ") }
+    ));
     if !machine_wide.is_empty() {
         let mut guardian = guardian.map_or_else(|| Guardian::start(plan.running.sudo), Ok)?;
         for preview in guardian.preview(&machine_wide.into_iter().collect(), &cpus)? {
@@ -28,7 +33,12 @@ pub fn run(plan: &Plan, guardian: Option<Guardian>) -> Result<u8, Error> {
                 state => state.to_string(),
             };
             lines.push(format!("{}: {state} ({})", preview.report.name, preview.report.detail));
-            lines.extend(preview.changes.iter().map(|change| format!("    {}: {} -> {}", change.what, change.old, change.new)));
+            lines.extend(
+                preview
+                    .changes
+                    .iter()
+                    .map(|change| format!("    {}: {} -> {}", change.what, change.old, change.new)),
+            );
         }
     }
     to_stdout(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", plain(line))))?;
@@ -42,12 +52,20 @@ fn conditions(plan: &Plan) -> Vec<String> {
             let condition = &plan.conditions[member];
             let baseline = group.members.len() > 1 && member == group.members[0];
             lines.push(format!("{}{}", condition.name, if baseline { "  (baseline)" } else { "" }));
-            let program = condition.executable.as_ref().map_or(&condition.argv[0], |executable| &executable.path);
+            let program =
+                condition.executable.as_ref().map_or(&condition.argv[0], |executable| &executable.path);
             let words = [program].into_iter().chain(&condition.argv[1..]).map(ToString::to_string);
             lines.push(format!("    runs: {}", shell_words::join(words)));
             let hooks = &condition.hooks;
-            let named = [("setup", &hooks.setup), ("prepare", &hooks.prepare), ("conclude", &hooks.conclude), ("cleanup", &hooks.cleanup)];
-            lines.extend(named.iter().filter_map(|(name, script)| Some(format!("    {name}: {}", script.as_ref()?))));
+            let named = [
+                ("setup", &hooks.setup),
+                ("prepare", &hooks.prepare),
+                ("conclude", &hooks.conclude),
+                ("cleanup", &hooks.cleanup),
+            ];
+            lines.extend(
+                named.iter().filter_map(|(name, script)| Some(format!("    {name}: {}", script.as_ref()?))),
+            );
         }
     }
     lines

@@ -72,7 +72,8 @@ pub fn environment(plan: &Plan) -> Result<Environment, Error> {
     let directory = plan.directory.as_path();
     // What hooks build is recorded with its condition, once they have built it.
     let built = plan.conditions.iter().filter(|it| it.hooks.setup.is_none() && it.hooks.prepare.is_none());
-    let executables = built.filter_map(|it| Some(it.executable.as_ref()?.path.as_path().into())).unique().collect_vec();
+    let executables =
+        built.filter_map(|it| Some(it.executable.as_ref()?.path.as_path().into())).unique().collect_vec();
     let sources = plan.sources.iter().map(|source| directory.join(source.as_path())).collect_vec();
     let mut environment = host::environment(directory, &executables, &sources)?;
     if let Some(suite) = &plan.suite {
@@ -86,7 +87,12 @@ pub fn record_environment(evidence: &mut Evidence, store: &Store) -> Result<(), 
     Ok(store.save_environment(evidence.environment.insert(environment(&evidence.config.plan)?))?)
 }
 
-pub fn measure(evidence: &mut Evidence, store: &mut Store, guardian: Option<Guardian>, outputs: &Outputs) -> Result<(), Error> {
+pub fn measure(
+    evidence: &mut Evidence,
+    store: &mut Store,
+    guardian: Option<Guardian>,
+    outputs: &Outputs,
+) -> Result<(), Error> {
     let mut bar = Bar::new(outputs.interactive() && !shows_output(&evidence.config.plan));
     let advice = Advice {
         choose_cpus: plan::choose,
@@ -103,7 +109,13 @@ fn shows_output(plan: &Plan) -> bool {
 }
 
 /// Judges what was measured, however the campaign ended, and settles what becomes of its folder.
-pub fn conclude(mut evidence: Evidence, store: Store, folder: Folder, outcome: Result<(), Error>, outputs: &Outputs) -> Result<u8, Error> {
+pub fn conclude(
+    mut evidence: Evidence,
+    store: Store,
+    folder: Folder,
+    outcome: Result<(), Error>,
+    outputs: &Outputs,
+) -> Result<u8, Error> {
     let ending = evidence.sessions.last().and_then(|session| session.ending);
     let measured = evidence.launches.iter().any(|launch| launch.phase == Phase::Measured);
     let signal = match ending {
@@ -132,7 +144,8 @@ pub fn conclude(mut evidence: Evidence, store: Store, folder: Folder, outcome: R
     };
     if let Some(path) = kept.filter(|_| cut_short || !named) {
         let path = path.display().to_string();
-        let next = if cut_short { "Go on with: benchdrive resume" } else { "See it again with: benchdrive report" };
+        let next =
+            if cut_short { "Go on with: benchdrive resume" } else { "See it again with: benchdrive report" };
         say(&format!("The evidence is in {path}\n{next} {}", shell_words::quote(&path)));
     }
     let Some(signal) = signal else { return status };
@@ -147,7 +160,8 @@ pub fn report(mut evidence: Evidence, folder: Option<&Path>, outputs: &Outputs) 
     // As `report` will read them, so that every later analysis gives the same bytes.
     evidence::abbreviate_home(&mut evidence.config.plan);
     let report = analysis::analyze(&evidence)?;
-    let sealed = folder.map_or(Ok(()), |folder| evidence::seal(folder, &|emit| render::derived(&evidence, &report, emit)));
+    let sealed = folder
+        .map_or(Ok(()), |folder| evidence::seal(folder, &|emit| render::derived(&evidence, &report, emit)));
     outputs.write(&report)?;
     outputs.write_digests(&evidence, &report)?;
     sealed?;

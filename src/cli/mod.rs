@@ -2,12 +2,14 @@
 
 mod arguments;
 mod compare;
+mod doctor;
 mod dry_run;
 mod measure;
 mod merge;
 mod outputs;
 mod progress;
 mod report;
+mod restore;
 mod resume;
 mod revisions;
 mod run;
@@ -68,7 +70,11 @@ fn cannot(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> Error {
 
 pub fn main() -> u8 {
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|first| first == launch::HELPER_ARGUMENT) {
+    let first = arguments.next().unwrap_or_default();
+    if first == host::GUARDIAN_ARGUMENT {
+        return exit_status(host::serve().map(|()| 0).map_err(Error::from));
+    }
+    if first == launch::HELPER_ARGUMENT {
         return launch::serve(arguments.filter_map(|argument| argument.into_string().ok())).map_or(2, |()| 0);
     }
     crate::sys::signals::survive_file_limit();
@@ -83,12 +89,18 @@ pub fn main() -> u8 {
         Some(Subcommand::Compare(arguments)) => become_invoker(false).and_then(|()| compare::run(arguments)),
         Some(Subcommand::Verify(arguments)) => become_invoker(false).and_then(|()| verify::run(&arguments)),
         Some(Subcommand::Merge(arguments)) => become_invoker(false).and_then(|()| merge::run(arguments)),
+        Some(Subcommand::Doctor) => doctor::run().map_err(Error::from),
+        Some(Subcommand::Restore) => restore::run().map_err(Error::from),
         Some(Subcommand::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "benchdrive", &mut script);
             outputs::to_stdout(|out| out.write_all(&script)).map(|()| 0)
         }
     };
+    exit_status(outcome)
+}
+
+fn exit_status(outcome: Result<u8, Error>) -> u8 {
     outcome.unwrap_or_else(|error| {
         say(&format!("error: {error}"));
         error.exit_status()
@@ -110,5 +122,5 @@ fn become_invoker(keep_root: bool) -> Result<(), Error> {
 
 /// A suite, preset or digest file.
 fn read_text(path: &Path) -> Result<String, plan::Error> {
-    import::text(path).map_err(|error| plan::Error(error.to_string()))
+    import::text(path).map_err(|error| plan::Error(format!("cannot read {}: {error}", path.display())))
 }

@@ -37,26 +37,6 @@ formats! {
     json => render::json, Some(render::json_history as Render<History>);
     /// Write one HTML page that works offline
     export_html => render::html, Some(render::html_history as Render<History>);
-    /// Write Markdown, as for a pull request
-    export_markdown => render::markdown, None;
-    /// Write an AsciiDoc table
-    export_asciidoc => render::asciidoc, None;
-    /// Write an Org mode table
-    export_orgmode => render::orgmode, None;
-    /// Write a CSV row for each condition
-    export_csv => render::csv, None;
-    /// Write every launch in hyperfine 2's JSON
-    export_json => render::hyperfine_json, None;
-    /// Write Radar's JSON Lines
-    export_radar => render::radar, None;
-    /// Write the Bencher Metric Format
-    export_bencher => render::bencher, None;
-    /// Write JSON for github-action-benchmark
-    export_github => render::github, None;
-    /// Write Go benchmark text, a line for each launch
-    export_gobench => render::gobench, None;
-    /// Write the best backend for each dataset, as JSON
-    export_best => render::best, None;
 }
 
 #[derive(Args, Default)]
@@ -114,7 +94,9 @@ impl Destination {
 pub fn to_stdout(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
     let mut out = BufWriter::new(io::stdout().lock());
     match content(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(cannot("write to standard output")(error)),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(cannot("write to standard output")(error))
+        }
         _ => Ok(()),
     }
 }
@@ -137,10 +119,14 @@ impl OutputArguments {
     /// `folder` is for evidence, and is created first where an export is to go inside it.
     pub fn check(self, folder: Option<&Path>) -> Result<Outputs, Error> {
         let given = self.formats.given();
-        if let Some(folder) = folder.filter(|&folder| given.iter().any(|(_, path, ..)| path.starts_with(folder))) {
+        if let Some(folder) =
+            folder.filter(|&folder| given.iter().any(|(_, path, ..)| path.starts_with(folder)))
+        {
             std::fs::create_dir_all(folder).map_err(cannot(format!("create {}", folder.display())))?;
         }
-        let export = |(flag, path, report, history): (_, PathBuf, _, _)| Ok(Export { flag, to: Destination::check(&path)?, report, history });
+        let export = |(flag, path, report, history): (_, PathBuf, _, _)| {
+            Ok(Export { flag, to: Destination::check(&path)?, report, history })
+        };
         let exports = given.into_iter().map(export).collect::<Result<Vec<_>, Error>>()?;
         let digests = self.write_digests.as_deref().map(Destination::check).transpose()?;
         let files = exports.iter().map(|export| &export.to).chain(&digests).filter_map(|to| match to {
@@ -152,13 +138,22 @@ impl OutputArguments {
         }
         let in_evidence = |path: &Path| {
             let parent = path.parent().unwrap_or(path);
-            crate::evidence::is_own_file(path) && (crate::evidence::is_campaign(parent) || folder.and_then(|it| it.canonicalize().ok()) == parent.canonicalize().ok())
+            crate::evidence::is_own_file(path)
+                && (crate::evidence::is_campaign(parent)
+                    || folder.and_then(|it| it.canonicalize().ok()) == parent.canonicalize().ok())
         };
         if let Some(path) = files.into_iter().find(|path| in_evidence(path)) {
-            return Err(Error::Usage(format!("an export would overwrite the evidence in {}", path.display())));
+            return Err(Error::Usage(format!(
+                "an export would overwrite the evidence in {}",
+                path.display()
+            )));
         }
         if let Some(plots) = &self.export_svg {
-            Replacement::check(&if plots.is_dir() { plots.join("plot.svg") } else { plots.components().collect() })?;
+            Replacement::check(&if plots.is_dir() {
+                plots.join("plot.svg")
+            } else {
+                plots.components().collect()
+            })?;
         }
         Ok(Outputs { exports, plots: self.export_svg, digests, style: self.style })
     }
@@ -167,7 +162,9 @@ impl OutputArguments {
 impl Outputs {
     pub fn interactive(&self) -> bool {
         match self.style {
-            Style::Auto => console::user_attended_stderr() && std::env::var_os("TERM").is_some_and(|term| term != "dumb"),
+            Style::Auto => {
+                console::user_attended_stderr() && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+            }
             style => matches!(style, Style::Full | Style::Nocolor),
         }
     }
@@ -187,8 +184,13 @@ impl Outputs {
     }
 
     pub fn write_history(&self, history: &History) -> Result<(), Error> {
-        if self.plots.is_some() || self.digests.is_some() || self.exports.iter().any(|export| export.history.is_none()) {
-            return Err(Error::Usage("a trend over several campaigns can be written only by --json and --export-html".into()));
+        if self.plots.is_some()
+            || self.digests.is_some()
+            || self.exports.iter().any(|export| export.history.is_none())
+        {
+            return Err(Error::Usage(
+                "a trend over several campaigns can be written only by --json and --export-html".into(),
+            ));
         }
         let exports = self.exports.iter().filter_map(|export| Some((&export.to, export.history?)));
         let screen = self.screen(|color| render::terminal_history(history, color));
@@ -198,10 +200,14 @@ impl Outputs {
     /// Never from a run with a failure, which would replace good digests by fewer.
     pub fn write_digests(&self, evidence: &Evidence, report: &Report) -> Result<(), Error> {
         let cut_short = report.campaigns.iter().any(|campaign| campaign.interruption.is_some());
-        let Some(to) = self.digests.as_ref().filter(|_| report.exit_status() != 1 && !cut_short) else { return Ok(()) };
+        let Some(to) = self.digests.as_ref().filter(|_| report.exit_status() != 1 && !cut_short) else {
+            return Ok(());
+        };
         let digests = analysis::digests(evidence);
         if digests.is_empty() {
-            return Err(Error::Usage("there are no digests to write: no kernel sent one, and --check-output is not given".into()));
+            return Err(Error::Usage(
+                "there are no digests to write: no kernel sent one, and --check-output is not given".into(),
+            ));
         }
         to.write(|out| out.write_all(toml::to_string(&digests).map_err(io::Error::other)?.as_bytes()))
     }
@@ -209,23 +215,33 @@ impl Outputs {
     fn write_plots(&self, report: &Report) -> Result<(), Error> {
         let Some(folder) = &self.plots else { return Ok(()) };
         std::fs::create_dir_all(folder).map_err(cannot(format!("create {}", folder.display())))?;
-        let save = |(name, svg): (String, String)| Replacement::check(&folder.join(name))?.write(|out| out.write_all(svg.as_bytes()));
+        let save = |(name, svg): (String, String)| {
+            Replacement::check(&folder.join(name))?.write(|out| out.write_all(svg.as_bytes()))
+        };
         Ok(render::plots(report).into_iter().try_for_each(save)?)
     }
 
     /// An export has taken standard output.
     fn stdout_is_taken(&self) -> bool {
-        self.exports.iter().map(|export| &export.to).chain(&self.digests).any(|to| matches!(to, Destination::Stdout))
+        self.exports
+            .iter()
+            .map(|export| &export.to)
+            .chain(&self.digests)
+            .any(|to| matches!(to, Destination::Stdout))
     }
 
     /// Whether whoever reads standard error sees the screen too.
     fn screen_is_stderr(&self) -> bool {
-        let identity = |fd: i32| std::fs::metadata(format!("/proc/self/fd/{fd}")).ok().map(|file| (file.dev(), file.ino()));
+        let identity = |fd: i32| {
+            std::fs::metadata(format!("/proc/self/fd/{fd}")).ok().map(|file| (file.dev(), file.ino()))
+        };
         self.stdout_is_taken() || identity(1) == identity(2)
     }
 
     fn screen(&self, text: impl Fn(bool) -> String) -> Result<(), Error> {
-        let color = |detected: bool| matches!(self.style, Style::Full | Style::Color) || self.style == Style::Auto && detected;
+        let color = |detected: bool| {
+            matches!(self.style, Style::Full | Style::Color) || self.style == Style::Auto && detected
+        };
         match self.style {
             Style::None => Ok(()),
             _ if self.stdout_is_taken() => {
@@ -243,7 +259,12 @@ fn complaints(report: &Report) -> impl Iterator<Item = String> {
         let failure = row.failure.as_ref()?;
         Some(format!("error: {} {}\n{}", row.condition.name, failure.reason, failure.stderr))
     });
-    let hooks = report.campaigns.iter().flat_map(|campaign| &campaign.hook_failures).map(|sentence| format!("error: {sentence}"));
-    let findings = report.gate.iter().flat_map(|gate| &gate.findings).map(|finding| format!("gate: {}", finding.reason));
+    let hooks = report
+        .campaigns
+        .iter()
+        .flat_map(|campaign| &campaign.hook_failures)
+        .map(|sentence| format!("error: {sentence}"));
+    let findings =
+        report.gate.iter().flat_map(|gate| &gate.findings).map(|finding| format!("gate: {}", finding.reason));
     failures.chain(hooks).chain(findings)
 }

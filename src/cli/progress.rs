@@ -19,14 +19,18 @@ fn style(template: &str) -> ProgressStyle {
 impl Bar {
     pub fn new(visible: bool) -> Self {
         let target = || ProgressDrawTarget::term_like(Box::new(console::Term::stderr()));
-        let bar = visible.then(|| ProgressBar::with_draw_target(None, target()).with_style(style("{prefix} {wide_msg}")));
+        let bar = visible
+            .then(|| ProgressBar::with_draw_target(None, target()).with_style(style("{prefix} {wide_msg}")));
         Self { bar, drawn: None, counting: false }
     }
 
     pub fn show(&mut self, progress: &Progress) {
         let Some(bar) = &self.bar else { return };
         // A new activity may be a long one, so it is shown at once.
-        if self.drawn.is_some_and(|(at, activity)| at.elapsed() < REDRAW_EVERY && activity == progress.activity) {
+        if self
+            .drawn
+            .is_some_and(|(at, activity)| at.elapsed() < REDRAW_EVERY && activity == progress.activity)
+        {
             return;
         }
         self.drawn = Some((Instant::now(), progress.activity));

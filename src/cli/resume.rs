@@ -44,7 +44,10 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
     let now = measure::environment(&evidence.config.plan)?;
     let changes = changes(&evidence, &now);
     if !changes.is_empty() {
-        return Err(refuse(format!("it would not be the same experiment.\n  {}", changes.iter().take(20).join("\n  "))));
+        return Err(refuse(format!(
+            "it would not be the same experiment.\n  {}",
+            changes.iter().take(20).join("\n  ")
+        )));
     }
 
     let caught = signals::catch();
@@ -71,12 +74,16 @@ fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {
     let Config { plan, schedule, .. } = &mut evidence.config;
     let done = evidence.launches.iter().filter(|launch| launch.phase == crate::record::Phase::Measured);
     let planned = match schedule.as_ref().filter(|schedule| schedule.launches > 0) {
-        Some(_) if plan.count.precision.is_some() => done.map(|launch| launch.index + 1).max().unwrap_or_default(),
+        Some(_) if plan.count.precision.is_some() => {
+            done.map(|launch| launch.index + 1).max().unwrap_or_default()
+        }
         Some(schedule) => schedule.launches,
         None => plan.count.least,
     };
     if launches < planned {
-        return Err(format!("it has {planned} launches per condition, and -k may raise that count but not lower it"));
+        return Err(format!(
+            "it has {planned} launches per condition, and -k may raise that count but not lower it"
+        ));
     }
     if launches > planned && matches!(plan.order, Order::Grouped { rounds: 2.. }) {
         return Err("launches cannot be added to rounds that are over".into());
@@ -92,15 +99,27 @@ fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {
 /// Each way in which the machine, the software or the suite is not what it was.
 fn changes(evidence: &Evidence, now: &Environment) -> Vec<String> {
     let executables = campaign::changed_executables(&evidence.config.plan).into_iter();
-    let mut changes = executables.map(|path| format!("the executable {path} has changed, or is gone")).collect_vec();
+    let mut changes =
+        executables.map(|path| format!("the executable {path} has changed, or is gone")).collect_vec();
     match &evidence.environment {
         Some(then) => {
-            let kinds = [(&then.suite, &now.suite), (&then.machine, &now.machine), (&then.software, &now.software)];
+            let kinds =
+                [(&then.suite, &now.suite), (&then.machine, &now.machine), (&then.software, &now.software)];
             changes.extend(kinds.into_iter().flat_map(|(then, now)| changed_facts(then, now)));
-            changes.extend((then.machine == now.machine && then.machine_fingerprint != now.machine_fingerprint).then(|| "the machine fingerprint differs".into()));
-            changes.extend((then.software == now.software && then.software_fingerprint != now.software_fingerprint).then(|| "the software fingerprint differs".into()));
+            changes.extend(
+                (then.machine == now.machine && then.machine_fingerprint != now.machine_fingerprint)
+                    .then(|| "the machine fingerprint differs".into()),
+            );
+            changes.extend(
+                (then.software == now.software && then.software_fingerprint != now.software_fingerprint)
+                    .then(|| "the software fingerprint differs".into()),
+            );
         }
-        None if evidence.sessions.iter().any(|session| session.machine_fingerprint != host::machine_fingerprint()) => {
+        None if evidence
+            .sessions
+            .iter()
+            .any(|session| session.machine_fingerprint != host::machine_fingerprint()) =>
+        {
             changes.push("the machine fingerprint differs".into());
         }
         None => {}
@@ -111,5 +130,7 @@ fn changes(evidence: &Evidence, now: &Environment) -> Vec<String> {
 fn changed_facts(then: &Facts, now: &Facts) -> Vec<String> {
     let show = |value: Option<&String>| value.map_or("absent".into(), |value| format!("{value:?}"));
     let changed = then.keys().merge(now.keys()).dedup().filter(|&name| then.get(name) != now.get(name));
-    changed.map(|name| format!("{name} was {} and is now {}", show(then.get(name)), show(now.get(name)))).collect()
+    changed
+        .map(|name| format!("{name} was {} and is now {}", show(then.get(name)), show(now.get(name))))
+        .collect()
 }

@@ -59,7 +59,9 @@ pub fn commands(arguments: CommandArguments, flags: Layer) -> Result<u8, Error> 
         true => arguments.commands.into_iter().map(Source::line).collect(),
         false => vec![Source::words(arguments.words)],
     };
-    run(arguments.shared, Path::new("."), || Ok(Request { layers: vec![flags], commands, ..Request::default() }))
+    run(arguments.shared, Path::new("."), || {
+        Ok(Request { layers: vec![flags], commands, ..Request::default() })
+    })
 }
 
 pub fn suite(SuiteArguments { file, shared }: SuiteArguments, flags: Layer) -> Result<u8, Error> {
@@ -67,7 +69,11 @@ pub fn suite(SuiteArguments { file, shared }: SuiteArguments, flags: Layer) -> R
 }
 
 /// `request` is called only once the driver has the user's rights.
-fn run(shared: Shared, directory: &Path, request: impl FnOnce() -> Result<Request, plan::Error>) -> Result<u8, Error> {
+fn run(
+    shared: Shared,
+    directory: &Path,
+    request: impl FnOnce() -> Result<Request, plan::Error>,
+) -> Result<u8, Error> {
     let guardian = shared.root.split_off()?;
     // Small enough for every reader of JSON, and to retype.
     let fresh_seed = RandomState::new().hash_one(0) >> 32;
@@ -85,7 +91,8 @@ fn run(shared: Shared, directory: &Path, request: impl FnOnce() -> Result<Reques
     let outputs = shared.outputs.check(shared.out.as_deref())?;
 
     let caught = signals::catch();
-    let checkouts = Checkouts::build(&mut plan, &settings.commands.revisions, settings.commands.build.as_deref())?;
+    let checkouts =
+        Checkouts::build(&mut plan, &settings.commands.revisions, settings.commands.build.as_deref())?;
     campaign::resolve_executables(&mut plan);
     let config = Config {
         format_version: FORMAT_VERSION,

@@ -38,9 +38,13 @@ pub fn run(Arguments { folder }: &Arguments) -> Result<u8, Error> {
         }
     };
     let derived = match found.other_version {
-        Some(version) => format!("The derived files are benchdrive {version}'s, so they were hashed but not derived again."),
+        Some(version) => format!(
+            "The derived files are benchdrive {version}'s, so they were hashed but not derived again."
+        ),
         None => "The derived files are what the launches give.".into(),
     };
-    to_stdout(|out| writeln!(out, "{} files and {launches} launches are intact. {}", found.files, render::plain(&derived)))?;
+    to_stdout(|out| {
+        writeln!(out, "{} files and {launches} launches are intact. {}", found.files, render::plain(&derived))
+    })?;
     Ok(0)
 }

@@ -32,8 +32,10 @@ impl Chain {
 
     /// Whether `written` is what comes next. If so, the chain moves past it.
     pub fn accept(&mut self, written: &[u8]) -> bool {
-        let parts = written.trim_ascii_end().strip_prefix(OPENING).and_then(|rest| rest.split_at_checked(DIGITS));
-        let Some((check, Some(members))) = parts.map(|(check, rest)| (check, rest.strip_prefix(b"\","))) else {
+        let parts =
+            written.trim_ascii_end().strip_prefix(OPENING).and_then(|rest| rest.split_at_checked(DIGITS));
+        let Some((check, Some(members))) = parts.map(|(check, rest)| (check, rest.strip_prefix(b"\",")))
+        else {
             return false;
         };
         // Git and editors may change line ends, which are no part of what was measured.

@@ -31,12 +31,19 @@ pub fn plan_differences(a: &Plan, b: &Plan) -> Vec<String> {
         match (a, b) {
             _ if a == b => {}
             (Value::Object(a), Value::Object(b)) if a.len() == b.len() => {
-                a.iter().for_each(|(key, a)| walk(&format!("{path}.{key}"), a, b.get(key).unwrap_or_default(), found));
+                a.iter().for_each(|(key, a)| {
+                    walk(&format!("{path}.{key}"), a, b.get(key).unwrap_or_default(), found)
+                });
             }
             (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
-                a.iter().zip(b).enumerate().for_each(|(at, (a, b))| walk(&format!("{path}[{at}]"), a, b, found));
+                a.iter()
+                    .zip(b)
+                    .enumerate()
+                    .for_each(|(at, (a, b))| walk(&format!("{path}[{at}]"), a, b, found));
             }
-            (Value::Array(a), Value::Array(b)) => found.push(format!("{} has {} and {} entries", &path[1..], a.len(), b.len())),
+            (Value::Array(a), Value::Array(b)) => {
+                found.push(format!("{} has {} and {} entries", &path[1..], a.len(), b.len()))
+            }
             _ => found.push(format!("{} is {a} and {b}", &path[1..])),
         }
     }

@@ -49,7 +49,8 @@ pub fn file_sha256(path: &Path) -> io::Result<String> {
 
 /// Writes the derived files, then the manifest.
 pub fn seal(folder: &Path, derive: Derive) -> Result<(), Error> {
-    let mut names: Vec<String> = PRIMARY.iter().filter(|name| folder.join(name).exists()).map(|&name| name.into()).collect();
+    let mut names: Vec<String> =
+        PRIMARY.iter().filter(|name| folder.join(name).exists()).map(|&name| name.into()).collect();
     let written = derive(&mut |name, content| {
         names.push(name.into());
         replace(&folder.join(name), false, content)
@@ -70,8 +71,10 @@ pub fn complete(folder: &Path, derive: Derive) -> Result<(), Error> {
     if manifest.benchdrive_version != VERSION || !manifest.sha256.keys().any(|name| missing(name)) {
         return Ok(());
     }
-    derive(&mut |name, content| if missing(name) { replace(&folder.join(name), false, content) } else { Ok(()) })
-        .map_err(cannot("write the derived files in", folder))
+    derive(&mut |name, content| {
+        if missing(name) { replace(&folder.join(name), false, content) } else { Ok(()) }
+    })
+    .map_err(cannot("write the derived files in", folder))
 }
 
 #[derive(Default)]
@@ -89,7 +92,8 @@ pub fn verify(folder: &Path, derive: Derive) -> Verification {
     let manifest = match optional::<Manifest>(&folder.join(MANIFEST)) {
         Ok(Some(manifest)) => manifest,
         missing => {
-            let problem = if missing.is_ok() { "is missing; `benchdrive resume` writes it" } else { "was altered" };
+            let problem =
+                if missing.is_ok() { "is missing; `benchdrive resume` writes it" } else { "was altered" };
             found.problems.insert(MANIFEST.into(), problem);
             return found;
         }
@@ -104,7 +108,9 @@ pub fn verify(folder: &Path, derive: Derive) -> Verification {
             _ => drop(found.problems.insert(name.clone(), "is missing or unreadable")),
         }
     }
-    for name in PRIMARY.iter().filter(|&&name| folder.join(name).exists() && !manifest.sha256.contains_key(name)) {
+    for name in
+        PRIMARY.iter().filter(|&&name| folder.join(name).exists() && !manifest.sha256.contains_key(name))
+    {
         found.problems.insert((*name).into(), "is not in the manifest");
     }
     let intact = !PRIMARY.iter().any(|name| found.problems.contains_key(*name));

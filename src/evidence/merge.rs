@@ -46,7 +46,11 @@ fn check(shards: &[(String, Evidence)]) -> Result<(), String> {
         if let Some(other) = by_index.insert(shard.index, name) {
             return Err(format!("{other} and {name} are both shard {}", shard.index));
         }
-        if evidence.sessions.last().is_none_or(|session| session.ending != Some(crate::record::Ending::Complete)) {
+        if evidence
+            .sessions
+            .last()
+            .is_none_or(|session| session.ending != Some(crate::record::Ending::Complete))
+        {
             return Err(format!("{name} is unfinished; run `benchdrive resume` on it first"));
         }
         total = shard.of;

@@ -68,9 +68,14 @@ fn read_launches(path: &Path, evidence: &mut Evidence, most: usize) -> Result<Po
                 "fails its checksum: it was altered, a line before it is missing, or it does not belong with this {CONFIG}"
             )));
         }
-        let mut launch: Launch = serde_json::from_slice(&line).map_err(|error| bad(&format!("is no record: {error}")))?;
-        if launch.condition >= evidence.config.plan.conditions.len() || launch.session >= evidence.sessions.len() {
-            return Err(bad(&format!("names a condition or a session that {CONFIG} and {SESSIONS} do not have")));
+        let mut launch: Launch =
+            serde_json::from_slice(&line).map_err(|error| bad(&format!("is no record: {error}")))?;
+        if launch.condition >= evidence.config.plan.conditions.len()
+            || launch.session >= evidence.sessions.len()
+        {
+            return Err(bad(&format!(
+                "names a condition or a session that {CONFIG} and {SESSIONS} do not have"
+            )));
         }
         launch.metrics.0.shrink_to_fit();
         launch.kernel.iter_mut().for_each(|kernel| kernel.samples_seconds.shrink_to_fit());

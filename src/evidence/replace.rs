@@ -22,9 +22,13 @@ impl Replacement {
         let probe = || {
             let file = match fs::metadata(path) {
                 Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-                Ok(found) if !found.is_file() || path.starts_with("/dev") && path.is_symlink() => return Ok(None),
+                Ok(found) if !found.is_file() || path.starts_with("/dev") && path.is_symlink() => {
+                    return Ok(None);
+                }
                 Ok(_) => File::options().append(true).open(path).and_then(|_| fs::canonicalize(path))?,
-                Err(_) if path.as_os_str().as_encoded_bytes().ends_with(b"/") => return Err(io::ErrorKind::IsADirectory.into()),
+                Err(_) if path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
+                    return Err(io::ErrorKind::IsADirectory.into());
+                }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => std::path::absolute(path)?,
                 Err(error) => return Err(error),
             };
@@ -60,7 +64,11 @@ fn fill(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> 
 }
 
 /// With `durable`, the new file is on the disk before it takes the old one's place.
-pub fn replace(path: &Path, durable: bool, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+pub fn replace(
+    path: &Path,
+    durable: bool,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let new = beside(path)?;
     if let Ok(old) = fs::metadata(path) {
         new.as_file().set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777))?;

@@ -89,10 +89,13 @@ impl Store {
         let (_, position) = read_up_to(&self.folder, launches)?;
         self.chain = position.chain;
         let mut set_aside = || {
-            let stale = fs::read_dir(&self.folder)?.flatten().filter(|entry| is_unfinished(entry) || entry.file_name() == MANIFEST);
+            let stale = fs::read_dir(&self.folder)?
+                .flatten()
+                .filter(|entry| is_unfinished(entry) || entry.file_name() == MANIFEST);
             stale.into_iter().try_for_each(|entry| fs::remove_file(entry.path()))?;
             if self.raw.metadata()?.len() > position.bytes {
-                let mut discarded = File::options().create(true).append(true).open(self.folder.join(DISCARDED))?;
+                let mut discarded =
+                    File::options().create(true).append(true).open(self.folder.join(DISCARDED))?;
                 self.raw.seek(SeekFrom::Start(position.bytes))?;
                 io::copy(&mut self.raw, &mut discarded)?;
                 discarded.write_all(b"\n")?;

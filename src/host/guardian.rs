@@ -14,6 +14,9 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 
+/// The first argument with which the driver's own executable becomes the guardian.
+pub const GUARDIAN_ARGUMENT: &str = "__guardian";
+
 /// What applying a control would come to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Preview {
@@ -149,7 +152,7 @@ fn spawn(through_sudo: bool) -> io::Result<(UnixStream, Child)> {
     if through_sudo {
         command.arg("--").arg(&executable);
     }
-    command.arg("__guardian").stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
+    command.arg(GUARDIAN_ARGUMENT).stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
     Ok((ours, command.spawn()?))
 }
 

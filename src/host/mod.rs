@@ -23,7 +23,7 @@ mod tuning;
 mod undo;
 
 pub use environment::{environment, machine_fingerprint};
-pub use guardian::{Change, Guardian, Preview};
+pub use guardian::{Change, GUARDIAN_ARGUMENT, Guardian, Preview};
 pub use load::{available_memory, busy_cpus};
 pub use meter::Meter;
 pub use noise::{Finding, findings};

@@ -55,7 +55,8 @@ pub fn read(document: &Document, path: Option<&Path>) -> Result<Vec<Row>, String
     if iters.len() != times.len() {
         return Err(format!("it has {} iteration counts and {} times", iters.len(), times.len()));
     }
-    let mut run = Run::timed(times.iter().zip(&iters).map(|(time, count)| time.0 / count.0.max(0.0) / 1e9).collect());
+    let mut run =
+        Run::timed(times.iter().zip(&iters).map(|(time, count)| time.0 / count.0.max(0.0) / 1e9).collect());
     let folder = path.and_then(Path::parent);
     let name = match folder.map(describe).transpose()?.flatten() {
         Some(description) => {

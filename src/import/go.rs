@@ -23,7 +23,9 @@ pub fn read(text: &str) -> Result<Vec<Row>, String> {
     let mut reader = Reader::default();
     for line in text.lines() {
         reader.line += 1;
-        reader.take(line.trim_start_matches('\u{feff}')).map_err(|cause| format!("line {}: {cause}", reader.line))?;
+        reader
+            .take(line.trim_start_matches('\u{feff}'))
+            .map_err(|cause| format!("line {}: {cause}", reader.line))?;
     }
     Ok(reader.rows)
 }
@@ -49,14 +51,18 @@ impl<'a> Reader<'a> {
         let value = || line.split_once(':').map_or("", |(_, value)| value.trim());
         match words[..] {
             ["PASS"] | ["FAIL", ..] | ["goos:", _] => self.open.clear(),
-            ["ok", _, seconds, ..] if seconds.ends_with('s') && seconds.starts_with(|c: char| c.is_ascii_digit()) => {
+            ["ok", _, seconds, ..]
+                if seconds.ends_with('s') && seconds.starts_with(|c: char| c.is_ascii_digit()) =>
+            {
                 self.open.clear()
             }
             ["pkg:", package] if package != self.package => {
                 self.open.clear();
                 self.package = package;
             }
-            ["cpu:", ..] if self.open.is_empty() => drop(self.machine.insert("cpu model".into(), value().into())),
+            ["cpu:", ..] if self.open.is_empty() => {
+                drop(self.machine.insert("cpu model".into(), value().into()))
+            }
             ["panic:", ..] | [_, "panic:", ..] => {
                 if let Some(name) = name_of(words[0]).or(self.interrupted) {
                     self.fail(name, "panicked");
@@ -100,7 +106,8 @@ impl<'a> Reader<'a> {
             return Err(format!("{name:?} needs a unit after each value; the line may be cut short"));
         }
         for (value, unit) in figures.iter().tuples() {
-            let value: f64 = value.parse().map_err(|_| format!("{name:?} has {value:?} {unit}, which is not a number"))?;
+            let value: f64 =
+                value.parse().map_err(|_| format!("{name:?} has {value:?} {unit}, which is not a number"))?;
             let better = self.directions.get(unit).copied().unwrap_or(direction(unit));
             let row = self.row(name);
             let run = &mut row.runs[0];

@@ -48,7 +48,11 @@ fn rows(entries: Vec<Entry>) -> Result<Vec<Row>, String> {
     for entry in measurements(entries) {
         let position = *positions.entry(entry.name.clone()).or_insert(rows.len());
         if position == rows.len() {
-            rows.push(Row::new(Tool::Google, entry.name.clone(), vec![Run { line: entry.line, ..Run::default() }]));
+            rows.push(Row::new(
+                Tool::Google,
+                entry.name.clone(),
+                vec![Run { line: entry.line, ..Run::default() }],
+            ));
         }
         add(&mut rows[position].runs[0], &entry).map_err(|cause| format!("{:?} {cause}", entry.name))?;
     }
@@ -57,7 +61,8 @@ fn rows(entries: Vec<Entry>) -> Result<Vec<Row>, String> {
 
 /// Drops the rows that summarise others. Where only those were kept, their median is the one sample.
 fn measurements(mut entries: Vec<Entry>) -> Vec<Entry> {
-    entries.retain(|it| !it.skipped && !it.counters.contains_key("big_o") && !it.counters.contains_key("rms"));
+    entries
+        .retain(|it| !it.skipped && !it.counters.contains_key("big_o") && !it.counters.contains_key("rms"));
     let uses = entries.iter().map(|entry| entry.name.clone()).counts();
     // A benchmark may itself be called `BM_mean`, so a suffix alone proves nothing.
     let is_summarised = |base: &str| {
@@ -66,9 +71,12 @@ fn measurements(mut entries: Vec<Entry>) -> Vec<Entry> {
     };
     let is_summary = |entry: &Entry| match &entry.run_type {
         Some(kind) => kind == "aggregate",
-        None => entry.name.rsplit_once('_').is_some_and(|(base, _)| is_summarised(base) && uses[&entry.name] == 1),
+        None => {
+            entry.name.rsplit_once('_').is_some_and(|(base, _)| is_summarised(base) && uses[&entry.name] == 1)
+        }
     };
-    let measured: HashSet<_> = entries.iter().filter(|it| !is_summary(it)).map(|it| it.name.clone()).collect();
+    let measured: HashSet<_> =
+        entries.iter().filter(|it| !is_summary(it)).map(|it| it.name.clone()).collect();
     let keep = |mut entry: Entry| {
         if is_summary(&entry) {
             entry.name = entry.name.strip_suffix("_median").filter(|base| !measured.contains(*base))?.into();
@@ -89,7 +97,8 @@ fn add(run: &mut Run, entry: &Entry) -> Result<(), String> {
     run.measure(Metric::CpuTime.name(), "s", Better::Lower, entry.cpu_time.map(|time| time.0 / scale));
     for (name, value) in &entry.counters {
         let is_text = matches!(name.as_str(), "label" | "run_name");
-        let Some(value) = Number::of(value).filter(|_| !is_text && !NOT_COUNTERS.contains(&name.as_str())) else {
+        let Some(value) = Number::of(value).filter(|_| !is_text && !NOT_COUNTERS.contains(&name.as_str()))
+        else {
             continue;
         };
         let unit = match name.as_str() {
@@ -137,11 +146,19 @@ pub fn read_table(text: &str) -> Result<Vec<Row>, String> {
 fn table_entry(line: &str, words: &[&str], columns: &[&str]) -> Result<Option<Entry>, String> {
     if let Some((name, message)) = line.split_once(" ERROR OCCURRED: ") {
         let error_message = message.trim().trim_matches('\'').into();
-        return Ok(Some(Entry { name: name.trim().into(), error_occurred: true, error_message, ..Entry::default() }));
+        return Ok(Some(Entry {
+            name: name.trim().into(),
+            error_occurred: true,
+            error_message,
+            ..Entry::default()
+        }));
     }
-    let is_figures = |w: &[&str]| w[1] == w[3] && (w[1] == "%" || per_second(w[1]).is_some()) && w[4].parse::<u64>().is_ok();
+    let is_figures = |w: &[&str]| {
+        w[1] == w[3] && (w[1] == "%" || per_second(w[1]).is_some()) && w[4].parse::<u64>().is_ok()
+    };
     let Some(at) = words.windows(5).position(is_figures).filter(|&at| at > 0) else { return Ok(None) };
-    let number = |word: &str| word.parse().map(|it| Some(Number(it))).map_err(|_| format!("{word:?} is not a number"));
+    let number =
+        |word: &str| word.parse().map(|it| Some(Number(it))).map_err(|_| format!("{word:?} is not a number"));
     let counters = words[at + 5..].iter().enumerate().filter_map(|(column, word)| {
         let named = || Some((*columns.get(column).filter(|name| **name != "UserCounters...")?, *word));
         let (name, value) = word.rsplit_once('=').or_else(named)?;
@@ -167,7 +184,9 @@ fn counter(name: &str, text: &str) -> Option<f64> {
     let power = match prefix.trim_end_matches('i') {
         "" => 0,
         "K" => 1,
-        letter => ["p", "n", "u", "m", "", "k", "M", "G", "T", "P"].iter().position(|it| *it == letter)? as i32 - 4,
+        letter => {
+            ["p", "n", "u", "m", "", "k", "M", "G", "T", "P"].iter().position(|it| *it == letter)? as i32 - 4
+        }
     };
     Some(digits.parse::<f64>().ok()? * base.powi(power))
 }

@@ -55,9 +55,12 @@ impl TryFrom<BTreeMap<String, Value>> for Measurement {
         let mut run = Run::default();
         for (name, field) in &fields {
             let Some(metric) = Metric::named(name).filter(|_| !field.is_null()) else { continue };
-            let value = field.get("value").and_then(Number::of).ok_or(format!("{name} has no numeric value"))?;
+            let value =
+                field.get("value").and_then(Number::of).ok_or(format!("{name} has no numeric value"))?;
             match (field["unit"].as_str(), metric.unit()) {
-                (None, _) | (Some("second"), "s") | (Some("byte"), "B") => run.figures.0.push((metric, value)),
+                (None, _) | (Some("second"), "s") | (Some("byte"), "B") => {
+                    run.figures.0.push((metric, value))
+                }
                 (Some(unit), _) => return Err(format!("{name} has the unknown unit {unit:?}")),
             }
         }
@@ -80,10 +83,13 @@ fn exited(run: &mut Run, code: Option<i32>) {
 
 pub fn read(document: &Document) -> Result<Vec<Row>, String> {
     if let Some(version @ 3..) = document.parse::<Version>()?.schema_version {
-        return Err(format!("hyperfine's schema {version} is newer than 2, the last that this version reads"));
+        return Err(format!(
+            "hyperfine's schema {version} is newer than 2, the last that this version reads"
+        ));
     }
     let export: Export = document.parse()?;
-    let headline = export.primary_metric.as_deref().and_then(Metric::named).filter(|it| *it != Metric::WallClock);
+    let headline =
+        export.primary_metric.as_deref().and_then(Metric::named).filter(|it| *it != Metric::WallClock);
     let mut rows = Vec::new();
     let mut uses = HashMap::new();
     for entry in export.results.into_iter().chain(export.failed) {
@@ -135,10 +141,11 @@ fn restore_templates(rows: &mut [Row]) {
     for condition in rows.iter_mut().map(|row| &mut row.condition) {
         let nth = *seen.entry(condition.parameters.clone()).and_modify(|nth| *nth += 1).or_insert(0);
         if nth == templates.len() {
-            let unfill = |text: String, (name, value): &(String, String)| match text.rsplit_once(value.as_str()) {
-                Some((before, after)) if !value.is_empty() => format!("{before}{{{name}}}{after}"),
-                _ => text,
-            };
+            let unfill =
+                |text: String, (name, value): &(String, String)| match text.rsplit_once(value.as_str()) {
+                    Some((before, after)) if !value.is_empty() => format!("{before}{{{name}}}{after}"),
+                    _ => text,
+                };
             templates.push(condition.parameters.iter().fold(condition.name.clone(), unfill));
         }
         condition.template = templates[nth].clone();

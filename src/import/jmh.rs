@@ -38,7 +38,8 @@ struct Scores {
 impl Scores {
     fn forks(&self) -> Vec<Vec<f64>> {
         let plain = self.raw_data.iter().map(|fork| fork.iter().map(|score| score.0).collect());
-        let sampled = self.raw_data_histogram.iter().map(|fork| fork.iter().filter_map(|bins| median(bins)).collect());
+        let sampled =
+            self.raw_data_histogram.iter().map(|fork| fork.iter().filter_map(|bins| median(bins)).collect());
         plain.chain(sampled).collect()
     }
 }
@@ -63,7 +64,8 @@ pub fn read(document: &Document) -> Result<Vec<Row>, String> {
 }
 
 fn row(entry: Entry) -> Result<Row, String> {
-    let mut parameters = entry.params.iter().map(|(name, value)| (name.clone(), json::text(value))).collect_vec();
+    let mut parameters =
+        entry.params.iter().map(|(name, value)| (name.clone(), json::text(value))).collect_vec();
     let words = parameters.iter().map(|(name, value)| format!("{name}={value}"));
     let name = [entry.benchmark.clone()].into_iter().chain(words).join(" ");
     let unit = &entry.primary_metric.score_unit;
@@ -88,7 +90,9 @@ fn row(entry: Entry) -> Result<Row, String> {
     }
     // No Java field has a dot in its name, so these cannot meet one of the user's parameters.
     parameters.push(("jmh.mode".into(), entry.mode));
-    parameters.extend(entry.threads.filter(|&count| count > 1).map(|count| ("jmh.threads".into(), count.to_string())));
+    parameters.extend(
+        entry.threads.filter(|&count| count > 1).map(|count| ("jmh.threads".into(), count.to_string())),
+    );
     row.condition.parameters = parameters;
     row.condition.template = entry.benchmark;
     Ok(row)

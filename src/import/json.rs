@@ -56,7 +56,8 @@ pub fn documents(text: &str) -> impl Iterator<Item = Result<Document<'_>, String
 
 /// Every format is an object, or a list of objects or lists. `[INFO]` and `[1/3]` are logs.
 fn opens_document(text: &str) -> bool {
-    text.starts_with('{') || text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '[']))
+    text.starts_with('{')
+        || text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '[']))
 }
 
 fn length_of_lines(text: &str, lines: usize) -> usize {

@@ -46,6 +46,11 @@ pub fn read(paths: &[PathBuf]) -> Result<Evidence, Error> {
     Ok(side.into_evidence())
 }
 
+/// A file's text, as an editor on any system may have saved it.
+pub fn text(path: &Path) -> Result<String, String> {
+    source::text_of(path, &mut { source::MAX_BYTES })
+}
+
 /// A case's name, and what it measured or a clause that says why it failed.
 pub type Case = (String, Result<KernelRun, String>);
 

@@ -65,7 +65,8 @@ fn read_document(document: &Document, path: Option<&Path>) -> Result<Content, St
         });
     };
     let has = |key: &str| object.contains_key(key);
-    let lists = |key: &str, inner: &str| object.get(key).is_some_and(|list| first_item_has(list.get(), inner));
+    let lists =
+        |key: &str, inner: &str| object.get(key).is_some_and(|list| first_item_has(list.get(), inner));
     Ok(if lists("results", "command") || (has("results") && has("primary_metric")) {
         Content::Rows(hyperfine::read(document)?)
     } else if lists("benchmarks", "runs") {

@@ -25,7 +25,8 @@ pub fn read(document: &Document) -> Result<Row, String> {
     let record: Record = document.parse()?;
     let method = record.method.or(record.case).unwrap_or_else(|| "kernel".into());
     let parameters = [("bits", record.bits), ("workers", record.workers), ("jobs", record.jobs)];
-    let parameters = parameters.into_iter().filter_map(|(name, value)| Some((name.into(), json::text(&value?))));
+    let parameters =
+        parameters.into_iter().filter_map(|(name, value)| Some((name.into(), json::text(&value?))));
     let parameters: Vec<(String, String)> = parameters.collect();
     let words = parameters.iter().map(|(name, value)| format!("{name}={value}"));
     let name = [method.clone()].into_iter().chain(words).join(" ");
@@ -37,8 +38,12 @@ pub fn read(document: &Document) -> Result<Row, String> {
     if record.verified == Some(false) {
         run.failure = Some("failed its own check".into());
     } else {
-        check_samples(&run.kernel().samples_seconds, record.sample_count, record.seconds.map(|median| median.0))
-            .map_err(|cause| format!("{name:?}, line {}: {cause}", document.line))?;
+        check_samples(
+            &run.kernel().samples_seconds,
+            record.sample_count,
+            record.seconds.map(|median| median.0),
+        )
+        .map_err(|cause| format!("{name:?}, line {}: {cause}", document.line))?;
     }
 
     let mut row = Row::new(Tool::Records, name, vec![run]);

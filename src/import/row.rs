@@ -33,7 +33,8 @@ pub struct Row {
 
 impl Row {
     pub fn new(tool: Tool, name: String, runs: Vec<Run>) -> Self {
-        let condition = Condition { command: name.clone(), template: name.clone(), name, ..Condition::default() };
+        let condition =
+            Condition { command: name.clone(), template: name.clone(), name, ..Condition::default() };
         Self { tool, condition, scope: String::new(), headline: TIME.into(), machine: Facts::new(), runs }
     }
 }
@@ -52,7 +53,10 @@ pub struct Run {
 
 impl Run {
     pub fn timed(samples_seconds: Vec<f64>) -> Self {
-        Self { kernel: Some(Box::new(KernelRun { samples_seconds, ..KernelRun::default() })), ..Self::default() }
+        Self {
+            kernel: Some(Box::new(KernelRun { samples_seconds, ..KernelRun::default() })),
+            ..Self::default()
+        }
     }
 
     pub fn kernel(&mut self) -> &mut KernelRun {
@@ -60,11 +64,20 @@ impl Run {
     }
 
     /// Adds samples of a metric other than time.
-    pub fn measure(&mut self, name: &str, unit: &str, better: Better, samples: impl IntoIterator<Item = f64>) {
+    pub fn measure(
+        &mut self,
+        name: &str,
+        unit: &str,
+        better: Better,
+        samples: impl IntoIterator<Item = f64>,
+    ) {
         // `time` is derived from the timed samples, so a counter of that name must not stand in for it.
         let name = if name == TIME { "time_counter" } else { name };
         let series = self.kernel().metrics.entry(name.into());
-        series.or_insert_with(|| Series { unit: unit.into(), better, samples: Vec::new() }).samples.extend(samples);
+        series
+            .or_insert_with(|| Series { unit: unit.into(), better, samples: Vec::new() })
+            .samples
+            .extend(samples);
     }
 
     /// Refuses a time or a headline that no ratio can be taken of. Any other metric that is not
@@ -96,8 +109,12 @@ impl Run {
     pub fn samples(&self, metric: &str) -> Vec<f64> {
         match &self.kernel {
             Some(kernel) if metric == TIME => kernel.samples_seconds.clone(),
-            Some(kernel) => kernel.metrics.get(metric).map(|series| series.samples.clone()).unwrap_or_default(),
-            None => self.figures.get(Metric::named(metric).unwrap_or(Metric::WallClock)).into_iter().collect(),
+            Some(kernel) => {
+                kernel.metrics.get(metric).map(|series| series.samples.clone()).unwrap_or_default()
+            }
+            None => {
+                self.figures.get(Metric::named(metric).unwrap_or(Metric::WallClock)).into_iter().collect()
+            }
         }
     }
 }

@@ -84,7 +84,8 @@ impl Side {
             let session = *self.machines.entry(row.machine).or_insert(next_session);
             for (number, mut run) in row.runs.into_iter().enumerate() {
                 run.check(&row.headline).and_then(|()| self.note_metrics(&run)).map_err(|cause| {
-                    let place = run.line.map_or(format!("launch {}", number + 1), |line| format!("line {line}"));
+                    let place =
+                        run.line.map_or(format!("launch {}", number + 1), |line| format!("line {line}"));
                     format!("{name:?}, {place}: {cause}")
                 })?;
                 self.push(condition, session, run);
@@ -149,15 +150,21 @@ impl Side {
         let machines = self.machines.into_iter().sorted_by_key(|(_, session)| *session);
         let machines: Vec<_> = machines.map(|(facts, _)| environment(facts)).collect();
         let session = |machine: &Option<Environment>| Session {
-            machine_fingerprint: machine.as_ref().map(|it| it.machine_fingerprint.clone()).unwrap_or_default(),
+            machine_fingerprint: machine
+                .as_ref()
+                .map(|it| it.machine_fingerprint.clone())
+                .unwrap_or_default(),
             ending: Some(Ending::Complete),
             ..Session::default()
         };
         Evidence {
             config: Config {
+                merged: false,
                 format_version: FORMAT_VERSION,
                 benchdrive_version: env!("CARGO_PKG_VERSION").into(),
-                campaign_id: short_hash(plan.conditions.iter().map(Condition::identity).join("\n").as_bytes()),
+                campaign_id: short_hash(
+                    plan.conditions.iter().map(Condition::identity).join("\n").as_bytes(),
+                ),
                 imported_from: Some(self.tools.iter().join(", ")),
                 plan,
                 schedule: None,
@@ -207,7 +214,11 @@ fn pool(pooled: &mut KernelRun, runs: Vec<Run>) -> Result<(), String> {
         pooled.digest = kernel.digest;
         pooled.work = kernel.work;
         for (name, series) in kernel.metrics {
-            pooled.metrics.entry(name).and_modify(|held| held.samples.extend(&series.samples)).or_insert(series);
+            pooled
+                .metrics
+                .entry(name)
+                .and_modify(|held| held.samples.extend(&series.samples))
+                .or_insert(series);
         }
     }
     Ok(())

@@ -54,13 +54,19 @@ impl HookRunner {
         }
         let status = match command.spawn() {
             Ok(mut child) => self.wait(&mut child)?,
-            Err(error) => { let reason = format!("could not start {}: {error}", hook.shell[0]); return Ok(Err(Failure { reason, ..Failure::default() })); }
+            Err(error) => {
+                let reason = format!("could not start {}: {error}", hook.shell[0]);
+                return Ok(Err(Failure { reason, ..Failure::default() }));
+            }
         };
         if status.success() {
             return Ok(Ok(()));
         }
         let tail = self.tail().map_err(keep_log)?;
-        Ok(Err(Failure { reason: super::exit::describe(status), stderr: String::from_utf8_lossy(&tail).into() }))
+        Ok(Err(Failure {
+            reason: super::exit::describe(status),
+            stderr: String::from_utf8_lossy(&tail).into(),
+        }))
     }
 
     fn wait(&self, child: &mut Child) -> Result<ExitStatus, Error> {

@@ -83,7 +83,9 @@ pub fn conditions(sources: &[Source], points: &[Point], flags: &Commands) -> Res
             templates.claim(name.cloned().unwrap_or_else(|| command_line(&source.text, &Point::new())))
         })
         .collect();
-    for (index, (point, (at, source))) in points.iter().cartesian_product(sources.iter().enumerate()).enumerate() {
+    for (index, (point, (at, source))) in
+        points.iter().cartesian_product(sources.iter().enumerate()).enumerate()
+    {
         let place = Place {
             source: at + extra,
             sources: sources.len() + extra,
@@ -100,7 +102,9 @@ pub fn conditions(sources: &[Source], points: &[Point], flags: &Commands) -> Res
         conditions.push(Condition { template: template_of[at].clone(), ..condition });
     }
     let mut names = Uniques::default();
-    conditions.iter_mut().for_each(|condition| condition.name = names.claim(std::mem::take(&mut condition.name)));
+    conditions
+        .iter_mut()
+        .for_each(|condition| condition.name = names.claim(std::mem::take(&mut condition.name)));
     Ok(conditions)
 }
 
@@ -141,7 +145,9 @@ impl Place {
             count if count == self.sources => given.get(self.source),
             count => {
                 let commands = self.conditions;
-                return Err(Error(format!("--{flag} is given {count} times; give it once, or once for each of the {commands} commands")));
+                return Err(Error(format!(
+                    "--{flag} is given {count} times; give it once, or once for each of the {commands} commands"
+                )));
             }
         };
         Ok(own.as_ref().or(shared))
@@ -149,7 +155,8 @@ impl Place {
 }
 
 fn condition(source: &Source, point: &Point, place: Place, flags: &Commands) -> Result<Condition, Error> {
-    let hook = |flag, own, given| Ok(place.pick(flag, own, given)?.map(|text: &String| fill_text(text, point)));
+    let hook =
+        |flag, own, given| Ok(place.pick(flag, own, given)?.map(|text: &String| fill_text(text, point)));
     let mut assignments = place.pick("env", &None, &flags.env)?.cloned().unwrap_or_default();
     assignments.extend(source.env.iter().flat_map(|own| [" ", own]));
     let env = environment(&assignments, point)?;
@@ -171,7 +178,9 @@ fn condition(source: &Source, point: &Point, place: Place, flags: &Commands) -> 
     let words = if through_shell {
         let script = match &source.text {
             Text::Line(line) => fill_os(line, point),
-            Text::Words(words) => narrow(&shell_words::join(words.iter().map(|word| widen(&fill_os(word, point))))),
+            Text::Words(words) => {
+                narrow(&shell_words::join(words.iter().map(|word| widen(&fill_os(word, point)))))
+            }
         };
         shell.into_iter().map(Into::into).chain(["-c".into(), script]).collect()
     } else {
@@ -251,8 +260,10 @@ fn shell_syntax(line: &str) -> Option<&str> {
         start += piece.len();
         let plain = !word.contains(['\\', '\'', '"']);
         let redirects = word.trim_start_matches(|char: char| char.is_ascii_digit()).starts_with(['<', '>']);
-        let joins = ["|", "||", "|&", "&", "&&"].contains(&word) || word.starts_with("&>") || word.ends_with(';');
-        let assigns = before.trim_ascii().is_empty() && word.split_once('=').is_some_and(|(name, _)| is_variable(name));
+        let joins =
+            ["|", "||", "|&", "&", "&&"].contains(&word) || word.starts_with("&>") || word.ends_with(';');
+        let assigns =
+            before.trim_ascii().is_empty() && word.split_once('=').is_some_and(|(name, _)| is_variable(name));
         let unquoted = || !before.ends_with("\\ ") && shell_words::split(before).is_ok();
         if assigns || (redirects || joins && plain) && unquoted() {
             return Some(word);
@@ -267,7 +278,8 @@ fn is_variable(name: &str) -> bool {
 }
 
 fn environment(assignments: &str, point: &Point) -> Result<BTreeMap<String, String>, Error> {
-    let refuse = || Error(format!("--env {assignments:?} is not a list of assignments such as 'A=1 B=\"x y\"'"));
+    let refuse =
+        || Error(format!("--env {assignments:?} is not a list of assignments such as 'A=1 B=\"x y\"'"));
     let assignment = |word: &String| {
         let (name, value) = word.split_once('=').filter(|(name, _)| is_variable(name)).ok_or_else(refuse)?;
         Ok((name.to_owned(), fill_text(value, point)))
@@ -282,6 +294,9 @@ fn sink(output: Option<&OsString>, point: &Point) -> Result<Output, Error> {
         b"pipe" => Ok(Output::Pipe),
         b"inherit" => Ok(Output::Inherit),
         path if path.contains(&b'/') => Ok(Output::File(fill_os(output, point).into())),
-        _ => Err(Error(format!("--output is null, pipe, inherit or a path; for a file here, write ./{}", output.display()))),
+        _ => Err(Error(format!(
+            "--output is null, pipe, inherit or a path; for a file here, write ./{}",
+            output.display()
+        ))),
     }
 }

@@ -20,10 +20,8 @@ pub struct Entry<'a> {
 
 /// In the file's order.
 fn entries<'a>(table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
-    let entry = |(key, value): (&'a toml::Spanned<std::borrow::Cow<str>>, &'a toml::Spanned<DeValue<'a>>)| Entry {
-        key: key.get_ref(),
-        value: value.get_ref(),
-        offset: key.span().start,
+    let entry = |(key, value): (&'a toml::Spanned<std::borrow::Cow<str>>, &'a toml::Spanned<DeValue<'a>>)| {
+        Entry { key: key.get_ref(), value: value.get_ref(), offset: key.span().start }
     };
     table.iter().map(entry).sorted_by_key(|entry| entry.offset).collect()
 }
@@ -64,9 +62,10 @@ impl<'a> Document<'a> {
     /// The items of a list, or a lone value, each under the entry's key.
     pub fn items<'e>(&self, entry: &Entry<'e>) -> Vec<Entry<'e>> {
         match entry.value {
-            DeValue::Array(items) => {
-                items.iter().map(|item| Entry { value: item.get_ref(), offset: item.span().start, ..*entry }).collect()
-            }
+            DeValue::Array(items) => items
+                .iter()
+                .map(|item| Entry { value: item.get_ref(), offset: item.span().start, ..*entry })
+                .collect(),
             _ => vec![*entry],
         }
     }
@@ -74,7 +73,9 @@ impl<'a> Document<'a> {
     pub fn scalar(&self, entry: &Entry) -> Result<String, Error> {
         let text = match entry.value {
             DeValue::String(text) => Some(text.to_string()),
-            DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix()).ok().map(|n| n.to_string()),
+            DeValue::Integer(number) => {
+                i128::from_str_radix(number.as_str(), number.radix()).ok().map(|n| n.to_string())
+            }
             DeValue::Float(number) => Some(number.as_str().into()),
             DeValue::Boolean(value) => Some(value.to_string()),
             _ => None,
@@ -104,14 +105,16 @@ impl<'a> Document<'a> {
     /// Every value by its dotted path, to say what changed between two versions of the file.
     pub fn flatten(&self) -> Vec<(String, String)> {
         let mut flat = Vec::new();
-        let mut pending: Vec<_> = self.entries().into_iter().map(|entry| (entry.key.to_owned(), entry)).collect();
+        let mut pending: Vec<_> =
+            self.entries().into_iter().map(|entry| (entry.key.to_owned(), entry)).collect();
         while let Some((path, entry)) = pending.pop() {
             if let Ok(values) = self.scalars(&entry) {
                 flat.push((path, values.join(", ")));
             } else if let Ok(table) = self.table(&entry) {
                 pending.extend(table.into_iter().map(|inner| (format!("{path}.{}", inner.key), inner)));
             } else if matches!(entry.value, DeValue::Array(_)) {
-                pending.extend((1..).zip(self.items(&entry)).map(|(at, item)| (format!("{path}[{at}]"), item)));
+                pending
+                    .extend((1..).zip(self.items(&entry)).map(|(at, item)| (format!("{path}[{at}]"), item)));
             }
         }
         flat

@@ -26,7 +26,9 @@ impl Parameter {
                     parameter.values.extend((low..=high).map(|exponent| format!("{base}^{exponent}")));
                     parameter.sweep = true;
                 }
-                Some(_) => return Err(Error(format!("the sweep {item} must rise, with one base, as in 2^8..2^22"))),
+                Some(_) => {
+                    return Err(Error(format!("the sweep {item} must rise, with one base, as in 2^8..2^22")));
+                }
                 None => parameter.values.push(item),
             }
         }
@@ -41,7 +43,9 @@ impl Parameter {
             return Self::listed(name, vec![format!("{low}..{high}")]);
         }
         let refuse = |problem: &str| Error(format!("cannot scan {name} from {low} to {high}: {problem}"));
-        let number = |text: &str| Decimal::from_str_exact(text).map_err(|_| refuse(&format!("{text} is not a number")));
+        let number = |text: &str| {
+            Decimal::from_str_exact(text).map_err(|_| refuse(&format!("{text} is not a number")))
+        };
         let (first, last, by) = (number(low)?, number(high)?, number(step.unwrap_or("1"))?);
         if by <= Decimal::ZERO {
             return Err(refuse("the step (-D) must be positive"));
@@ -71,8 +75,13 @@ pub fn parameters(mut matrix: Vec<Parameter>, flags: &Commands) -> Result<Vec<Pa
     }
     let revisions = (!flags.revisions.is_empty())
         .then(|| Ok(Parameter { name: REVISION.into(), values: flags.revisions.clone(), sweep: false }));
-    let lists = flags.parameter_list.iter().tuples().map(|(name, list)| Parameter::listed(name, split_list(list)));
-    let scans = flags.parameter_scan.iter().tuples().map(|(name, low, high)| Parameter::scanned(name, low, high, step));
+    let lists =
+        flags.parameter_list.iter().tuples().map(|(name, list)| Parameter::listed(name, split_list(list)));
+    let scans = flags
+        .parameter_scan
+        .iter()
+        .tuples()
+        .map(|(name, low, high)| Parameter::scanned(name, low, high, step));
     let given: Vec<_> = revisions.into_iter().chain(lists).chain(scans).try_collect()?;
     if let Some(name) = given.iter().map(|parameter| &parameter.name).duplicates().next() {
         return Err(Error(format!("the parameter {name} is given twice")));
@@ -105,13 +114,17 @@ fn split_list(list: &str) -> Vec<String> {
 
 /// Every combination, with the first parameter changing fastest, as hyperfine orders them.
 pub fn points(parameters: &[Parameter], per_point: usize) -> Result<Vec<Point>, Error> {
-    let size = parameters.iter().fold(per_point, |size, parameter| size.saturating_mul(parameter.values.len()));
+    let size =
+        parameters.iter().fold(per_point, |size, parameter| size.saturating_mul(parameter.values.len()));
     if size > MOST_CONDITIONS {
         return Err(Error(format!("this makes more than {MOST_CONDITIONS} conditions, which is the limit")));
     }
     let extend = |points: Vec<Point>, parameter: &Parameter| {
         let pairs = parameter.values.iter().map(|value| (parameter.name.clone(), value.clone()));
-        pairs.cartesian_product(&points).map(|(pair, point)| point.iter().cloned().chain([pair]).collect()).collect()
+        pairs
+            .cartesian_product(&points)
+            .map(|(pair, point)| point.iter().cloned().chain([pair]).collect())
+            .collect()
     };
     Ok(parameters.iter().fold(vec![Point::new()], extend))
 }

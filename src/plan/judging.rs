@@ -20,7 +20,8 @@ pub fn judge(plan: &mut Plan, settings: &JudgingSettings) -> Result<(), Error> {
     if !settings.fail_above.is_empty() {
         let headline = &judging.metrics[0].name;
         let gates = settings.fail_above.iter();
-        judging.fail_above = gates.map(|gate| (gate.metric.as_ref().unwrap_or(headline).clone(), gate.threshold)).collect();
+        judging.fail_above =
+            gates.map(|gate| (gate.metric.as_ref().unwrap_or(headline).clone(), gate.threshold)).collect();
     }
     judging.fail_inconclusive |= settings.fail_inconclusive;
     if judging.fail_inconclusive && judging.fail_above.is_empty() {
@@ -42,7 +43,8 @@ pub fn judge(plan: &mut Plan, settings: &JudgingSettings) -> Result<(), Error> {
 }
 
 fn axis(plan: &Plan, name: &str) -> Result<Axis, Error> {
-    let parameters = || plan.conditions.iter().flat_map(|condition| &condition.parameters).map(|(name, _)| name.as_str());
+    let parameters =
+        || plan.conditions.iter().flat_map(|condition| &condition.parameters).map(|(name, _)| name.as_str());
     match name {
         _ if parameters().contains(&name) => Ok(Axis::Parameter(name.into())),
         "command" => Ok(Axis::Command),
@@ -59,9 +61,13 @@ fn axis(plan: &Plan, name: &str) -> Result<Axis, Error> {
 /// `name`, if a condition has it as its name or its value on the axis.
 fn known(plan: &Plan, flag: &str, name: &str) -> Result<String, Error> {
     let names = || plan.conditions.iter().flat_map(|condition| [plan.axis_value(condition), &condition.name]);
-    let cases_unknown = plan.axis == Axis::Case && plan.conditions.iter().all(|condition| condition.case.is_none());
+    let cases_unknown =
+        plan.axis == Axis::Case && plan.conditions.iter().all(|condition| condition.case.is_none());
     if names().contains(&name) || cases_unknown {
         return Ok(name.into());
     }
-    Err(Error(format!("{flag} {name:?} names no condition; the nearest is {:?}", super::nearest(name, names()))))
+    Err(Error(format!(
+        "{flag} {name:?} names no condition; the nearest is {:?}",
+        super::nearest(name, names())
+    )))
 }

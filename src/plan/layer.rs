@@ -39,7 +39,8 @@ fn words(arg: &Arg, values: &[OsString]) -> Vec<OsString> {
 /// Clap's message, without its usage lines.
 fn complaint(error: &clap::Error) -> String {
     let text = error.to_string();
-    let text = text.split("\n\nUsage:").next().unwrap_or_default().split("\n\nFor more").next().unwrap_or_default();
+    let text =
+        text.split("\n\nUsage:").next().unwrap_or_default().split("\n\nFor more").next().unwrap_or_default();
     text.trim_start_matches("error: ").trim_end().into()
 }
 
@@ -71,7 +72,9 @@ impl Layer {
         parser.build();
         let usable = |arg: &&Arg| arg.get_num_args().is_none_or(|count| count.min_values() <= 1);
         let keys: Vec<(String, Arg)> = (parser.get_arguments().filter(usable))
-            .flat_map(|arg| arg.get_long_and_visible_aliases().into_iter().flatten().map(move |long| (long, arg)))
+            .flat_map(|arg| {
+                arg.get_long_and_visible_aliases().into_iter().flatten().map(move |long| (long, arg))
+            })
             .map(|(long, arg)| (long.replace('-', "_"), arg.clone()))
             .collect();
         let mut layer = Self::default();
@@ -105,7 +108,9 @@ impl Layer {
 
     pub fn settings(&self) -> Result<Settings, Error> {
         let matches = parser().try_get_matches_from(self.0.values().flatten());
-        matches.and_then(|matches| Settings::from_arg_matches(&matches)).map_err(|error| Error(complaint(&error)))
+        matches
+            .and_then(|matches| Settings::from_arg_matches(&matches))
+            .map_err(|error| Error(complaint(&error)))
     }
 }
 

@@ -4,7 +4,9 @@ use super::command::{self, Source};
 use super::grid::{self, Parameter};
 use super::settings::{Counting, Kernels, MOST_LAUNCHES, OrderName};
 use super::{Error, Layer, ReadFile, Settings, judge, preset, suite, values};
-use crate::record::{Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Running, Sampling, ShownMetric};
+use crate::record::{
+    Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Running, Sampling, ShownMetric,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Past this, more launches narrow an interval by less than anyone can use.
@@ -31,17 +33,23 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
     let settings = stack(&layers)?;
     let Settings { counting, commands, machine, kernels, .. } = &settings;
     if commands.revisions.is_empty() && commands.build.is_some() {
-        return Err(Error("--build builds each of --revisions, which is not given; --setup runs a command first".into()));
+        return Err(Error(
+            "--build builds each of --revisions, which is not given; --setup runs a command first".into(),
+        ));
     }
 
     let parameters = grid::parameters(request.matrix, commands)?;
     let points = grid::points(&parameters, request.commands.len() * kernels.case.len().max(1))?;
     let mut conditions = command::conditions(&request.commands, &points, commands)?;
-    if machine.placement.is_some() || request.suite.is_some() || parameters.iter().any(|it| it.name == "placement") {
+    if machine.placement.is_some()
+        || request.suite.is_some()
+        || parameters.iter().any(|it| it.name == "placement")
+    {
         conditions.iter_mut().try_for_each(place_workers)?;
     }
     let order = order(counting, &conditions)?;
-    let file_digests = kernels.digests.as_deref().map(|path| suite::read_digests(path, &read(path)?)).transpose()?;
+    let file_digests =
+        kernels.digests.as_deref().map(|path| suite::read_digests(path, &read(path)?)).transpose()?;
     let mut plan = Plan {
         axis: match commands.reference {
             Some(_) => Axis::All,
@@ -81,7 +89,9 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
     }
     judge(&mut plan, &settings.judging)?;
     if kernels.valgrind && plan.judging.metric_names().any(|name| name != Metric::Instructions.name()) {
-        return Err(Error("--valgrind measures only instructions; other metrics need a run of their own".into()));
+        return Err(Error(
+            "--valgrind measures only instructions; other metrics need a run of their own".into(),
+        ));
     }
     Ok((plan, settings))
 }
@@ -91,24 +101,30 @@ fn controls(layers: &[Layer], settings: &Settings) -> Result<BTreeSet<Control>, 
     let mut controls = BTreeSet::new();
     for layer in layers.iter().rev() {
         let machine = layer.settings()?.machine;
-        controls.extend(machine.enable.iter().chain(&machine.require).chain(machine.cpus.map(|_| &Control::Pin)));
+        controls
+            .extend(machine.enable.iter().chain(&machine.require).chain(machine.cpus.map(|_| &Control::Pin)));
         controls.retain(|control| !machine.disable.contains(control));
     }
     controls.retain(|control| !(settings.machine.process_only && control.is_machine_wide()));
     match settings.machine.require.iter().find(|control| !controls.contains(control)) {
-        Some(control) => Err(Error(format!("{control} is required, but --disable or --process-only switches it off"))),
+        Some(control) => {
+            Err(Error(format!("{control} is required, but --disable or --process-only switches it off")))
+        }
         None => Ok(controls),
     }
 }
 
 fn place_workers(condition: &mut Condition) -> Result<(), Error> {
-    let refuse = |name, value: &str, problem: String| Error(format!("the parameter {name} is {value:?}: {problem}"));
+    let refuse =
+        |name, value: &str, problem: String| Error(format!("the parameter {name} is {value:?}: {problem}"));
     if let Some(value) = condition.parameter("workers") {
         let workers = value.parse().ok().filter(|&workers| workers > 0);
-        condition.workers = Some(workers.ok_or_else(|| refuse("workers", value, "expected 1 or more".into()))?);
+        condition.workers =
+            Some(workers.ok_or_else(|| refuse("workers", value, "expected 1 or more".into()))?);
     }
     if let Some(value) = condition.parameter("placement").filter(|_| condition.workers.is_some()) {
-        condition.placement = Some(values::placement(value).map_err(|problem| refuse("placement", value, problem))?);
+        condition.placement =
+            Some(values::placement(value).map_err(|problem| refuse("placement", value, problem))?);
     }
     Ok(())
 }
@@ -129,7 +145,9 @@ fn order(counting: &Counting, conditions: &[Condition]) -> Result<Order, Error> 
         return Err(Error("--shard takes whole blocks, and one grouped round has none; add --rounds".into()));
     }
     if order != Order::Interleaved && counting.precision.is_some() && conditions.len() > 1 {
-        return Err(Error("--precision needs --order interleaved: more grouped launches do not narrow a change".into()));
+        return Err(Error(
+            "--precision needs --order interleaved: more grouped launches do not narrow a change".into(),
+        ));
     }
     Ok(order)
 }
@@ -139,12 +157,17 @@ fn count(counting: &Counting, order: Order, exact_counts: bool) -> Result<Count,
     let open = min_runs.is_some() || max_runs.is_some() || time_budget.is_some() || precision.is_some();
     if let Some(launches) = processes {
         if open {
-            return Err(Error("-k fixes the count, so it excludes --min-runs, --max-runs, --time-budget and --precision".into()));
+            return Err(Error(
+                "-k fixes the count, so it excludes --min-runs, --max-runs, --time-budget and --precision"
+                    .into(),
+            ));
         }
         return Ok(Count { least: launches, most: launches, seconds: None, precision: None });
     }
     if shard.is_some() && (time_budget.is_some() || precision.is_some()) {
-        return Err(Error("shards must agree on their count: use -k or --budget, not a time or a precision".into()));
+        return Err(Error(
+            "shards must agree on their count: use -k or --budget, not a time or a precision".into(),
+        ));
     }
     let rounds = match order {
         Order::Interleaved => 1,

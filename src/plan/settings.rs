@@ -17,7 +17,8 @@ fn launches() -> impl TypedValueParser<Value = u32> {
 }
 
 fn control() -> impl TypedValueParser<Value = Control> {
-    PossibleValuesParser::new(Control::VARIANTS.iter().map(Control::to_string)).try_map(|name| name.parse::<Control>())
+    PossibleValuesParser::new(Control::VARIANTS.iter().map(Control::to_string))
+        .try_map(|name| name.parse::<Control>())
 }
 
 #[derive(Args, Debug, Default)]

@@ -37,7 +37,9 @@ pub fn placement(text: &str) -> Result<Placement, String> {
 }
 
 pub fn shard(text: &str) -> Result<Shard, String> {
-    let shard = text.split_once('/').and_then(|(index, of)| Some(Shard { index: index.parse().ok()?, of: of.parse().ok()? }));
+    let shard = text
+        .split_once('/')
+        .and_then(|(index, of)| Some(Shard { index: index.parse().ok()?, of: of.parse().ok()? }));
     shard
         .filter(|shard| (1..=shard.of).contains(&shard.index))
         .ok_or_else(|| "expected I/N with I from 1 to N, such as 2/4".into())
@@ -51,7 +53,8 @@ pub fn ignored_codes(text: &str) -> Result<IgnoredCodes, String> {
     if ["all-non-zero", ""].contains(&text) {
         return Ok(IgnoredCodes((1..=255).collect()));
     }
-    let codes = text.split(',').map(|code| code.trim().parse::<u8>().map(i32::from)).collect::<Result<_, _>>();
+    let codes =
+        text.split(',').map(|code| code.trim().parse::<u8>().map(i32::from)).collect::<Result<_, _>>();
     codes.map(IgnoredCodes).map_err(|_| "expected all-non-zero, or exit codes such as 1,2".into())
 }
 
@@ -111,10 +114,13 @@ fn shown_metric(text: &str) -> Result<ShownMetric, String> {
 
 /// A kernel may define any name, so only a slip of the keyboard is refused this early.
 fn metric_name(name: &str) -> Result<String, String> {
-    let slip = Metric::ALL.iter().map(|metric| metric.name()).find(|known| strsim::levenshtein(known, name) <= 2);
+    let slip =
+        Metric::ALL.iter().map(|metric| metric.name()).find(|known| strsim::levenshtein(known, name) <= 2);
     match slip {
         Some(known) if known != name => Err(format!("there is no metric {name:?}; did you mean {known}?")),
-        _ if ["", "all", "default"].contains(&name) => Err("expected metrics' names, or one preset alone".into()),
+        _ if ["", "all", "default"].contains(&name) => {
+            Err("expected metrics' names, or one preset alone".into())
+        }
         _ => Ok(name.into()),
     }
 }
@@ -128,7 +134,9 @@ pub struct Gate {
 
 pub fn gate(text: &str) -> Result<Gate, String> {
     Ok(match text.rsplit_once('=') {
-        Some((metric, threshold)) => Gate { metric: Some(metric_name(metric)?), threshold: percent(threshold)? },
+        Some((metric, threshold)) => {
+            Gate { metric: Some(metric_name(metric)?), threshold: percent(threshold)? }
+        }
         None => Gate { metric: None, threshold: percent(text)? },
     })
 }

@@ -18,7 +18,7 @@ pub enum Better {
 macro_rules! metrics {
     ($($variant:ident $name:literal $unit:literal $label:literal,)*) => {
         /// A figure that the driver collects for a whole launch. Lower is better for all.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Metric { $(#[serde(rename = $name)] $variant,)* }
 
         impl Metric {

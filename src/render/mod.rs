@@ -1,11 +1,13 @@
 //! A [`Report`](crate::analysis::Report) in, each output format out. Nothing is decided here.
 
+mod derived;
 mod html;
 mod json;
 pub mod number;
 mod terminal;
 mod wording;
 
+pub use derived::derived;
 pub use html::{history_plots, html, html_history, plots};
 pub use json::{json, json_history};
 pub use terminal::{terminal, terminal_history};

@@ -111,7 +111,7 @@ mod tests {
 
     /// Random inputs almost never reach the carries and borrows of a reduction. These do.
     fn agrees_with_wide_integers_at_the_edges<F: Field>() {
-        let near = |bits| [(1u64 << bits) - 1, 1 << bits, (1 << bits) + 1].map(|value| value % F::ORDER);
+        let near = |bits: u32| [(1u64 << bits) - 1, 1 << bits, (1 << bits) + 1].map(|value| value % F::ORDER);
         let edges: Vec<u64> =
             (0..64).flat_map(near).flat_map(|value| [value, F::ORDER - 1 - value]).collect();
         let reduce = |wide: u128| (wide % u128::from(F::ORDER)) as u64;

@@ -56,6 +56,7 @@ pub fn environment(
     software.extend(software::variables());
     software.values_mut().for_each(|value| *value = privacy.text(value));
     Ok(Environment {
+        suite: Default::default(),
         machine: machine_facts().clone(),
         machine_fingerprint: machine_fingerprint(),
         software_fingerprint: fingerprint(&software),

@@ -4,9 +4,9 @@ use super::page::{Cell, Line, Page, Section, Table};
 use super::plot::{Graph, Plot, SERIES, Style, elide, name_files};
 use super::scale::Scale;
 use super::{axis_name, capital, shown};
-use crate::analysis::{Change, History, MetricInfo, Step, Trend, Verdict};
+use crate::analysis::{Caveat, Change, DRIFT_ALLOWANCE, History, MetricInfo, Step, Trend, Verdict};
 use crate::render::number::{change, estimate};
-use crate::render::plural;
+use crate::render::{caveat, plural};
 use itertools::Itertools;
 
 /// The most changes that are listed for one metric.
@@ -69,10 +69,12 @@ fn verdicts_of(history: &History, metric: &MetricInfo, verdict: Verdict) -> Stri
 
 fn latest(history: &History, metric: &MetricInfo) -> Table {
     let steps = trends(history, metric).filter_map(|trend| Some((trend, trend.steps.last()?)));
-    table(history, metric, steps).noting(
-        "Each change is against the revision before, and under each figure is its interval. Separate \
-         campaigns are unpaired, so the intervals of changes are widened for the machine's drift.",
-    )
+    let table = table(history, metric, steps)
+        .noting("Each change is against the revision before, and under each figure is its 95% interval.");
+    match metric.unit.as_str() {
+        "s" => table.noting(caveat(&Caveat::Unpaired { allowance: DRIFT_ALLOWANCE }, "s")),
+        _ => table,
+    }
 }
 
 fn changes(history: &History, metric: &MetricInfo) -> Table {
@@ -96,10 +98,7 @@ fn table<'a>(
         lines.push(Line::new(&history.revisions[revision].label, []));
         for (trend, step) in steps {
             let (figure, word) = match step.change {
-                Some(it) => (
-                    Cell::bounded(change(it.ratio, it.interval)),
-                    Cell::word(it.verdict.word(metric), Style::of(it.verdict).class),
-                ),
+                Some(it) => (Cell::bounded(change(it.ratio, it.interval)), Cell::verdict(it.verdict, metric)),
                 None => (Cell::figure(""), Cell::word("not compared", "quiet")),
             };
             let median = Cell::bounded(estimate(metric, step.median, step.interval));

@@ -4,10 +4,13 @@ mod changes;
 mod curves;
 mod history;
 mod launches;
+mod matrix;
 mod page;
 mod plot;
 mod results;
 mod scale;
+mod setup;
+mod summary;
 
 use super::plain;
 use crate::analysis::{History, MetricInfo, Report};
@@ -17,16 +20,21 @@ use std::io::{self, Write};
 
 pub fn html(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let [changes, sweeps, scaling, distributions, samples, orders] = draw(report);
+    let mut statistics = results::details(report);
+    statistics.push(matrix::throughput(report));
     let sections = vec![
         Section::new("Results", Vec::new(), results::tables(report)),
-        Section::new("Changes", changes, Vec::new()),
-        Section::new("Launches", distributions, results::details(report)),
-        Section::new("Samples", samples, Vec::new()),
+        Section::new("Changes", changes, matrix::overall(report)),
+        Section::new("Sweeps", sweeps, matrix::sweeps(report)),
+        Section::new("Scaling", scaling, matrix::scaling(report)),
+        Section::new("Launches", distributions, Vec::new()),
+        Section::new("Samples", samples, vec![matrix::variance(report)]),
         Section::new("Order", orders, Vec::new()),
-        Section::new("Sweeps", sweeps, Vec::new()),
-        Section::new("Scaling", scaling, Vec::new()),
+        Section::new("Statistics", Vec::new(), statistics),
+        Section::new("Method", Vec::new(), setup::method(report)),
+        Section::new("Environment", Vec::new(), setup::environment(report)),
     ];
-    write(Page { sections, ..Page::default() }, out)
+    write(Page { sections, ..summary::page(report) }, out)
 }
 
 pub fn html_history(history: &History, out: &mut dyn Write) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! The parts that a page is made of, as text ready to show. The templates escape all of it.
 
-use super::plot::Plot;
+use super::plot::{Plot, Style};
+use crate::analysis::{MetricInfo, Verdict};
 use askama::Template;
 
 /// The most plots in one section, and the most marks in them together. A phone draws these at once.
@@ -28,6 +29,8 @@ pub struct Notice {
     pub tone: &'static str,
     pub title: String,
     pub lines: Vec<String>,
+    /// Further lines, closed until the reader opens them.
+    pub more: Vec<String>,
     /// A program's own output.
     pub output: String,
 }
@@ -150,6 +153,10 @@ impl Cell {
             detail: bounds.as_ref().map(crate::render::number::range).unwrap_or_default(),
             ..Self::figure(text)
         }
+    }
+
+    pub fn verdict(verdict: Verdict, metric: &MetricInfo) -> Self {
+        Self::word(verdict.word(metric), Style::of(verdict).class)
     }
 
     pub fn word(text: impl ToString, tone: &'static str) -> Self {

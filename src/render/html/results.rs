@@ -1,7 +1,6 @@
 //! A report's rows in, the tables of estimates, verdicts and caveats out.
 
 use super::page::{Cell, Line, Table};
-use super::plot::Style;
 use super::{capital, row_name, shown};
 use crate::analysis::{Estimate, MetricInfo, Report, Status};
 use crate::render::number::{Unit, change, estimate, level, percent};
@@ -62,7 +61,7 @@ fn line(report: &Report, metric: &MetricInfo, index: usize, name: &str, compared
     let word = match (row.status, comparison) {
         (Status::Failed, _) => Cell::word("failed", "slower"),
         (Status::TimedOut, _) => Cell::word("timed out", "slower"),
-        (_, Some(it)) => Cell::word(it.verdict.word(metric), Style::of(it.verdict).class),
+        (_, Some(it)) => Cell::verdict(it.verdict, metric),
         _ if report.unmatched.binary_search(&index).is_ok() => Cell::word("unmatched", "inconclusive"),
         _ if compared && report.groups[row.group].baseline == Some(index) => Cell::word("baseline", "quiet"),
         _ if row.verified => Cell::word("verified", "quiet"),

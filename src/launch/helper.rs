@@ -7,7 +7,7 @@
 use super::wire::{Reply, Request, kind, sink};
 use super::{ORDERS_FD, SAMPLES_FD};
 use crate::sys::child::{self, Meanwhile, Program};
-use crate::sys::{descriptor, scheduling, signals, tree};
+use crate::sys::{descriptor, footprint, scheduling, signals, tree};
 use bytemuck::Zeroable;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl, open};
@@ -53,6 +53,7 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
     if getppid().as_raw() != driver {
         return Ok(());
     }
+    footprint::stripe_file_mappings();
     if let Some(launcher) = child::fork()? {
         drop((requests, replies, pipes));
         return keep(launcher, &awaited);

@@ -2,6 +2,7 @@
 
 pub mod child;
 pub mod descriptor;
+pub mod footprint;
 pub mod identity;
 pub mod scheduling;
 pub mod signals;

@@ -5,7 +5,7 @@ use super::process::{Finished, Process, Silence, failed};
 use super::tally::{Tally, keep_least};
 use super::turns::Waiting;
 use super::{Campaign, Error, agenda};
-use crate::launch;
+use crate::launch::{self, Overlap};
 use crate::protocol::Message;
 use crate::record::{Launch, Metric, Outcome, Phase};
 use crate::sys::signals::{self, Wakefulness};
@@ -172,13 +172,14 @@ impl Campaign<'_, '_> {
     /// Finishes a process, and notes from an unpinned one whether it needs more than one CPU.
     pub(super) fn conclude(
         &mut self,
-        process: Process,
+        mut process: Process,
         silence: Silence,
         step: Step,
     ) -> Result<Finished, Error> {
+        let sequential = process.overlap.take().is_some_and(Overlap::was_sequential);
         let finished = self.finish(process, silence, step)?;
         if step.phase == Phase::Warmup && finished.launch.outcome == Outcome::Ok {
-            self.tallies[finished.launch.condition].parallel |= may_be_parallel(&finished.launch);
+            self.tallies[finished.launch.condition].parallel |= may_be_parallel(&finished.launch, sequential);
         }
         Ok(finished)
     }
@@ -270,13 +271,16 @@ impl Campaign<'_, '_> {
 }
 
 /// Whether pinning to one CPU could slow this launch. CPU time against wall time would miss
-/// threads that a busy machine made take turns, so this asks whether anything but the main thread ran.
-fn may_be_parallel(launch: &Launch) -> bool {
+/// threads that a busy machine made take turns, so this asks whether anything but the main thread
+/// ran, and if so, whether they were seen to be `sequential`.
+fn may_be_parallel(launch: &Launch, sequential: bool) -> bool {
     let figure = |metric| launch.metrics.get(metric).unwrap_or_default();
     let (wall, cpu) = (figure(Metric::WallClock), figure(Metric::CpuTime));
-    match launch.disturbance.as_ref().and_then(|disturbance| disturbance.running_seconds) {
-        // A kernel's samples may be a small part of its life.
-        Some(main) => cpu - main > if launch.kernel.is_some() { 2e-4 } else { (0.01 * wall).max(2e-5) },
-        None => true,
+    let main = launch.disturbance.as_ref().and_then(|disturbance| disturbance.running_seconds);
+    let others = cpu - main.unwrap_or_default();
+    match launch.kernel {
+        // Its samples may be a small part of its life.
+        Some(_) => others > 2e-4,
+        None => others > (0.01 * wall).max(2e-5) && !(sequential && cpu < 1.03 * wall),
     }
 }

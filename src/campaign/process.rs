@@ -3,7 +3,7 @@
 use super::block::Step;
 use super::rig::Slot;
 use super::{Campaign, Error, agenda, executable};
-use crate::launch::{self, End, Event, Exit, Job, Keep, ORDERS_FD, SAMPLES_FD, Seat};
+use crate::launch::{self, End, Event, Exit, Job, Keep, ORDERS_FD, Overlap, SAMPLES_FD, Seat};
 use crate::protocol::{Message, Reader};
 use crate::record::{Control, Disturbance, Failure, Launch, Metric, Order, Outcome, Phase};
 use std::collections::BTreeMap;
@@ -44,6 +44,8 @@ pub struct Process {
     pub condition: usize,
     pub slot: Slot,
     pub reader: Reader,
+    /// While the choice of CPUs is open.
+    pub overlap: Option<Overlap>,
 }
 
 /// Why a process gave no further message.
@@ -168,6 +170,8 @@ impl Campaign<'_, '_> {
             recipe.executable.as_os_str().as_bytes()
         });
         argv.extend(condition.argv[1..].iter().map(|word| word.as_bytes()));
+        let deciding = step.phase == Phase::Warmup && !self.rig.is_applied();
+        let overlap = deciding.then(|| Overlap::watch(slot.launcher.pid()));
         slot.launcher.start(&Job {
             executable: wrapper.first().map_or(&recipe.executable, Path::new),
             argv: &argv,
@@ -184,7 +188,7 @@ impl Campaign<'_, '_> {
             counters: &self.rig.counters,
             inspect_from: if step.phase == Phase::Measured { INSPECT_FROM } else { Duration::ZERO },
         })?;
-        Ok(Process { condition: index, slot, reader: Reader::new(condition.case.clone()) })
+        Ok(Process { condition: index, slot, reader: Reader::new(condition.case.clone()), overlap })
     }
 
     /// Ends the process if it still runs, and judges how it went.

@@ -74,7 +74,7 @@ fn schedule(
         _ if plan.cpus.is_some() => (plan.cpus.clone(), "as --cpus asks".into()),
         Need::One => (one(), "the warm-up used one CPU".into()),
         Need::Several(name) => {
-            (None, format!("not pinned, since {name} uses more than one CPU; --cpus pins it"))
+            (None, format!("not pinned, since {name} may use more than one CPU; --cpus pins it"))
         }
         Need::Unseen if plan.pin_unseen && plan.warmups == 0 => {
             (one(), "as the preset asks, with no warm-up".into())

@@ -16,6 +16,7 @@ mod exit;
 mod helper;
 mod hook;
 mod launcher;
+mod overlap;
 mod seat;
 mod streams;
 mod wire;
@@ -25,6 +26,7 @@ pub use exit::{End, Exit};
 pub use helper::{HELPER_ARGUMENT, serve};
 pub use hook::{Hook, HookRunner};
 pub use launcher::{Event, Job, Launcher};
+pub use overlap::Overlap;
 pub use seat::Seat;
 pub use streams::Keep;
 

@@ -25,9 +25,14 @@ pub fn descendants(root: Pid) -> Vec<Pid> {
     found
 }
 
+/// The id that was last given to a process or thread.
+pub fn newest_id() -> Option<i32> {
+    std::fs::read_to_string("/proc/loadavg").ok()?.split_ascii_whitespace().last()?.parse().ok()
+}
+
 /// The state letter and parent of a process or thread, unless it is gone.
 pub fn state_and_parent(id: i32) -> Option<(u8, i32)> {
-    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+    let stat = std::fs::read(format!("/proc/{id}/task/{id}/stat")).ok()?;
     // The name, in parentheses, may hold any byte.
     let after_name = &stat[stat.iter().rposition(|&byte| byte == b')')? + 1..];
     let mut fields = str::from_utf8(after_name).ok()?.split_ascii_whitespace();

@@ -1,0 +1,82 @@
+"""What the benchmarks share: a folder to work in, the tools, noisy neighbours and tables."""
+
+import json
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from typing import Any
+
+PROJECT = Path(__file__).resolve().parent.parent
+Json = dict[str, Any]
+
+
+def run(*words: object, accept: Sequence[int] = (0,)) -> float:
+    """Runs a program quietly, and returns the seconds that it took."""
+    began = time.perf_counter()
+    done = subprocess.run([str(word) for word in words], capture_output=True, text=True)
+    if done.returncode not in accept:
+        raise SystemExit(f"{done.args} exited with {done.returncode}\n{done.stdout}{done.stderr}")
+    return time.perf_counter() - began
+
+
+@contextmanager
+def workshop() -> Iterator[None]:
+    """Enters a temporary folder that holds `work` and its kernel build, `kernel`."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        source = PROJECT / "benches/programs/work.c"
+        run("cc", "-O2", "-pthread", source, "-o", "work")
+        run("cc", "-O2", "-pthread", "-DKERNEL", source, "-o", "kernel")
+        yield
+
+
+def _with_json(*words: object, accept: Sequence[int] = (0,)) -> Json:
+    seconds = run(*words, accept=accept)
+    return {**json.loads(Path("result.json").read_text()), "seconds": seconds}
+
+
+def benchdrive(*words: object) -> Json:
+    """Its report, with `seconds` for the whole run. A gate's verdict is no error."""
+    return _with_json("benchdrive", *words, "--json", "result.json", accept=(0, 3, 4))
+
+
+def hyperfine(*words: object, pinned: bool = False) -> Json:
+    """Its export, which stays in result.json, with `seconds` for the whole run."""
+    taskset = ["taskset", "-c", str(max(os.sched_getaffinity(0)))] if pinned else []
+    return _with_json(*taskset, "hyperfine", "--export-json", "result.json", *words)
+
+
+def median(report: Json, row: int = 0, metric: str = "time") -> float:
+    return float(report["conditions"][row]["metrics"][metric]["median"])
+
+
+def change(report: Json) -> Json:
+    """The first comparison, which is of the headline metric."""
+    return dict(report["comparisons"][0])
+
+
+def summary(export: Json, row: int = 0, metric: str = "time_wall_clock") -> Json:
+    return dict(export["results"][row]["summary"][metric])
+
+
+@contextmanager
+def neighbours(count: int) -> Iterator[None]:
+    """Keeps processes running that load the CPUs on and off."""
+    started = [subprocess.Popen(["./work", "neighbour", str(random.getrandbits(31))]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints Markdown, a row at a time."""
+    print("\n| " + " | ".join(heading) + " |\n" + "|---" * len(heading) + "|", flush=True)
+    for row in rows:
+        print("| " + " | ".join(str(cell) for cell in row) + " |", flush=True)

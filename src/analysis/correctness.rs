@@ -72,7 +72,7 @@ fn given<'a>(subject: &Subject<'a>) -> impl Iterator<Item = &'a str> {
 /// For each condition, why its result is wrong.
 fn mismatches(plan: &Plan, subjects: &[Subject]) -> Vec<Option<String>> {
     let mut reasons: Vec<_> = subjects.iter().map(|subject| own_mismatch(plan, subject)).collect();
-    for group in plan.groups() {
+    for group in plan.groups().into_iter().filter(|_| !plan.checks.unlike_results) {
         let standing = group.members.into_iter().filter(|&member| reasons[member].is_none());
         let members: Vec<_> = standing.filter_map(|at| Some((at, given(&subjects[at]).next()?))).collect();
         // Commands typed out in full have no parameters to tell their datasets apart, but kernels

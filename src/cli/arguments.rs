@@ -2,13 +2,19 @@
 
 use super::{compare, merge, report, resume, run, verify};
 use clap::{Arg, Command, CommandFactory, Parser};
+use itertools::Itertools;
 
 const EXAMPLES: &str = "\
 Examples:
-  benchdrive 'gzip -1 -c big' 'gzip -9 -c big'        compare; the first is the baseline
-  benchdrive -L n 1,2,4 -p 'make clean' 'make -j {n}' vary a parameter
-  benchdrive --fail-above 3 ./old ./new               exit 3 on a regression
-  sudo benchdrive --preset usable -- ./ntt 2^20       quiet the machine, then put it back";
+  benchdrive 'gzip -1 -c big' 'gzip -9 -c big'    the first is the baseline
+  benchdrive -L j 1,2,4 -p 'make clean' 'make -j{j}'      vary a parameter
+  benchdrive --fail-above 3 ./old ./new           exit 3 on a regression
+  sudo benchdrive --preset usable -- ./ntt 2^20   quiet the machine meanwhile";
+
+const USAGE: &str = "\
+benchdrive [OPTIONS] 'COMMAND'...
+       benchdrive [OPTIONS] -- PROGRAM [ARG]...
+       benchdrive SUBCOMMAND ...";
 
 const STATUSES: &str = "\
 Exit status:
@@ -19,23 +25,29 @@ Exit status:
   4  the gate could not judge
   128 + N  stopped by signal N";
 
-/// What `-h` has room for.
-const EVERYDAY: [&str; 8] =
-    ["processes", "warmup", "prepare", "default_shell", "preset", "fail_above", "out", "json"];
+/// What `-h` has room for, in fewer words.
+const EVERYDAY: [(&str, &str); 8] = [
+    ("processes", "Measured launches of each [default: 10 or more]"),
+    ("warmup", "Unmeasured launches first [default: 1]"),
+    ("prepare", "A shell command to run before each launch"),
+    ("default_shell", "Run commands through sh"),
+    ("preset", "none, default, usable, all, or a TOML file"),
+    ("fail_above", "Exit 3 if a change is surely worse than this"),
+    ("out", "Keep the evidence in this new folder"),
+    ("json", "Write the report as JSON; - is standard output"),
+];
 
 /// A whole-program benchmark driver for Linux whose answers can be trusted.
 #[derive(Parser)]
 #[command(
     name = "benchdrive",
     version,
-    override_usage = "benchdrive [OPTIONS] 'COMMAND'...\n       benchdrive [OPTIONS] -- PROGRAM [ARG]...\n       benchdrive SUBCOMMAND ...",
+    override_usage = USAGE,
     before_help = EXAMPLES,
-    after_help = "--help lists every option.",
     after_long_help = STATUSES,
     subcommand_help_heading = "Subcommands",
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
-    arg_required_else_help = true,
     disable_help_subcommand = true,
     max_term_width = 100
 )]
@@ -69,9 +81,19 @@ pub enum Subcommand {
 }
 
 pub fn command() -> Command {
-    let shorten = |arg: Arg| {
-        let rare = !EVERYDAY.contains(&arg.get_id().as_str());
-        arg.hide_short_help(rare)
+    Arguments::command()
+}
+
+/// One screen of 24 lines.
+pub fn short_help() -> String {
+    let shorten = |arg: Arg| match EVERYDAY.iter().find(|(id, _)| arg.get_id() == id) {
+        Some(&(_, help)) => arg.help(help).visible_alias(None).visible_short_alias(None),
+        None => arg.hide(true),
     };
-    Arguments::command().mut_args(shorten)
+    let subcommands = command().get_subcommands().map(Command::get_name).join(" ");
+    let short = command().mut_args(shorten).disable_help_flag(true).disable_version_flag(true);
+    let options = short.term_width(80).help_template("{options}").render_help();
+    format!(
+        "{EXAMPLES}\n\nUsage: {USAGE}\n\n{options}\nSubcommands:\n  {subcommands}\n\n--help lists every option.\n"
+    )
 }

@@ -77,6 +77,13 @@ pub fn main() -> u8 {
     if first == launch::HELPER_ARGUMENT {
         return launch::serve(arguments.filter_map(|argument| argument.into_string().ok())).map_or(2, |()| 0);
     }
+    if first == "-h" {
+        return exit_status(outputs::to_stdout(|out| write!(out, "{}", arguments::short_help())).map(|()| 0));
+    }
+    if std::env::args_os().len() == 1 {
+        say(&arguments::short_help());
+        return 2;
+    }
     crate::sys::signals::survive_file_limit();
     let matches = command().get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

@@ -1,3 +1,9 @@
 //! The built `benchdrive`, used as its users use it. No test changes the machine or needs it quiet.
 
+mod commands;
+mod defaults;
 mod desk;
+mod gate;
+mod hooks;
+mod kernels;
+mod supervision;

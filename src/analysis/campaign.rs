@@ -3,8 +3,8 @@
 use super::subject::Subject;
 use super::{Campaign, DisturbanceSummary, Interruption, gather};
 use crate::record::{
-    Condition, ControlReport, ControlState, Disturbance, Ending, Evidence, Launch, Metric, Order, Phase,
-    Restoration,
+    Condition, Config, ControlReport, ControlState, Disturbance, Ending, Evidence, Launch, Metric, Order,
+    Outcome, Phase, Restoration, Session,
 };
 use itertools::Itertools;
 use std::path::Path;
@@ -28,7 +28,7 @@ pub(super) fn campaign(evidence: &Evidence, subjects: &[Subject]) -> Campaign {
             && launches.iter().all(|it| it.phase != Phase::Measured),
         interruption: interruption(evidence),
         redone_blocks: sessions.iter().map(|session| session.redone_blocks).sum(),
-        hook_failures: sessions.iter().flat_map(|session| session.hook_failures.clone()).collect(),
+        hook_failures: hook_failures(sessions),
         restoration: restorations.reduce(|all, next| Restoration {
             restored: all.restored + next.restored,
             left: [all.left, next.left].concat(),
@@ -37,8 +37,23 @@ pub(super) fn campaign(evidence: &Evidence, subjects: &[Subject]) -> Campaign {
     }
 }
 
+/// A resume has made good the failure that stopped an earlier session.
+fn hook_failures(sessions: &[Session]) -> Vec<String> {
+    let stands = |&(at, session): &(usize, &Session)| {
+        at + 1 == sessions.len() || session.ending == Some(Ending::Complete)
+    };
+    sessions.iter().enumerate().filter(stands).flat_map(|(_, it)| it.hook_failures.clone()).collect()
+}
+
+/// Each control's weakest state in the sessions that gave a figure, or else in the last.
 fn controls(evidence: &Evidence) -> Vec<ControlReport> {
-    let reports = evidence.sessions.iter().flat_map(|session| &session.controls);
+    let measured = evidence.launches.iter().filter(|launch| launch.phase == Phase::Measured);
+    let mut sessions =
+        measured.map(|it| it.session).dedup().filter_map(|at| evidence.sessions.get(at)).collect_vec();
+    if sessions.is_empty() {
+        sessions.extend(evidence.sessions.last());
+    }
+    let reports = sessions.into_iter().flat_map(|session| &session.controls);
     let weakest = |(_, reports): (_, Vec<&ControlReport>)| {
         ControlReport::clone(
             reports.iter().find(|report| report.state != ControlState::Applied).unwrap_or(&reports[0]),
@@ -55,21 +70,38 @@ fn executable(condition: &Condition) -> Option<(String, String)> {
 }
 
 fn interruption(evidence: &Evidence) -> Option<Interruption> {
-    let plan = &evidence.config.plan;
-    let ending = evidence.sessions.last()?.ending;
-    if ending == Some(Ending::Complete) || evidence.config.imported_from.is_some() {
+    let Evidence { config, sessions, launches, .. } = evidence;
+    if config.imported_from.is_some() {
         return None;
     }
-    let planned = evidence.config.schedule.as_ref().map(|schedule| {
-        let (blocks, each) = match plan.order {
-            Order::Interleaved => (schedule.launches, 1),
-            Order::Grouped { rounds } => (rounds, schedule.launches),
-        };
-        let own = plan.shard.map_or(blocks, |it| (blocks + it.of).saturating_sub(it.index) / it.of.max(1));
-        own as usize * each as usize * plan.conditions.len()
-    });
-    let done = evidence.launches.iter().filter(|launch| launch.phase == Phase::Measured).count();
-    planned.is_none_or(|planned| done < planned).then_some(Interruption { ending, done, planned })
+    let done = launches.iter().filter(|launch| launch.phase == Phase::Measured).count();
+    let planned = planned(config);
+    match sessions.last().and_then(|session| session.ending) {
+        // Only a failure excuses a missing launch. Otherwise the count was raised since, or the
+        // records were cut short.
+        Some(Ending::Complete) => {
+            let excused = launches.iter().any(|launch| launch.outcome != Outcome::Ok)
+                || sessions.iter().any(|session| !session.hook_failures.is_empty());
+            (!excused && done < planned?).then_some(Interruption { ending: None, done, planned })
+        }
+        ending => planned.is_none_or(|all| done < all).then_some(Interruption { ending, done, planned }),
+    }
+}
+
+/// This shard's measured launches. `None` while some count is open, as it always is with a precision.
+fn planned(Config { plan, schedule, .. }: &Config) -> Option<usize> {
+    let counted = plan.count.precision.is_none() && !plan.checks.validate_only;
+    let schedule = schedule.as_ref().filter(|it| it.launches > 0 && counted)?;
+    let (blocks, each) = match plan.order {
+        Order::Interleaved => (schedule.launches, plan.conditions.len()),
+        Order::Grouped { rounds } => {
+            let common = plan.count.seconds.is_none().then_some(&schedule.launches);
+            let quota = |at| Some(*schedule.own_launches.get(&at).or(common)? as usize);
+            (rounds, (0..plan.conditions.len()).map(quota).sum::<Option<_>>()?)
+        }
+    };
+    let own = plan.shard.map_or(blocks, |it| blocks.saturating_sub(it.index - 1).div_ceil(it.of));
+    Some(own as usize * each)
 }
 
 pub(super) fn disturbance<'a>(launches: impl Iterator<Item = &'a Launch>) -> Option<DisturbanceSummary> {

@@ -119,7 +119,7 @@ fn throughput(report: &Report, plan: &Plan) -> Vec<Throughput> {
         let workers = workers(&row.condition)?;
         Some(((dataset_and_resources(plan, &row.condition), workers), (at, row, time.median)))
     });
-    let table = |((label, workers), rows): ((String, usize), Vec<(usize, &Row, f64)>)| {
+    let table = |((label, workers), rows): (_, Vec<(usize, &Row, f64)>)| {
         let stated = rows
             .iter()
             .map(|it| it.1.work.as_ref().map(|work| work.unit.as_str()))

@@ -110,7 +110,7 @@ pub struct Interruption {
     pub ending: Option<Ending>,
     /// Measured launches, over all conditions.
     pub done: usize,
-    /// `None` if it ended in the warm-up.
+    /// `None` while a count is open: in the warm-up, or with a precision to reach.
     pub planned: Option<usize>,
 }
 

@@ -181,6 +181,7 @@ fn shortfalls(campaign: &Campaign) -> impl Iterator<Item = Notice> {
         };
         let extent = match cut.planned {
             Some(planned) => format!("It has {} of the {planned} launches that were planned.", cut.done),
+            None if cut.done > 0 => format!("It has {}.", plural(cut.done, "measured launch")),
             None => "Measuring had not begun.".into(),
         };
         notice("inconclusive", title, [extent])

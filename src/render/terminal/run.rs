@@ -139,6 +139,9 @@ pub(super) fn closing(screen: &mut Screen, report: &Report) {
                 (Some(planned), _) => {
                     screen.say(&format!("{cause} after {} of {planned} launches.", cut.done), Tone::Warning)
                 }
+                (None, _) if cut.done > 0 => {
+                    screen.say(&format!("{cause} after {}.", plural(cut.done, "launch")), Tone::Warning)
+                }
                 (None, Some(Ending::Stopped)) => {}
                 (None, _) => screen.say(&format!("{cause} before measuring began."), Tone::Warning),
             }

@@ -1,7 +1,7 @@
 //! The user's commands, at each point of the grid, to conditions.
 
 use super::Error;
-use super::grid::{Point, fill};
+use super::grid::{Point, check_size, fill};
 use super::settings::Commands;
 use crate::record::{Condition, Hooks, OsText, Output};
 use itertools::Itertools;
@@ -83,6 +83,7 @@ pub fn conditions(sources: &[Source], points: &[Point], flags: &Commands) -> Res
             templates.claim(name.cloned().unwrap_or_else(|| command_line(&source.text, &Point::new())))
         })
         .collect();
+    let mut bytes = 0;
     for (index, (point, (at, source))) in
         points.iter().cartesian_product(sources.iter().enumerate()).enumerate()
     {
@@ -99,6 +100,8 @@ pub fn conditions(sources: &[Source], points: &[Point], flags: &Commands) -> Res
         if own_name {
             condition.name = fill_text(name.expect("each has one"), point);
         }
+        bytes += text_bytes(&condition);
+        check_size(total, bytes)?;
         conditions.push(Condition { template: template_of[at].clone(), ..condition });
     }
     let mut names = Uniques::default();
@@ -106,6 +109,11 @@ pub fn conditions(sources: &[Source], points: &[Point], flags: &Commands) -> Res
         .iter_mut()
         .for_each(|condition| condition.name = names.claim(std::mem::take(&mut condition.name)));
     Ok(conditions)
+}
+
+fn text_bytes(Condition { name, command, env, hooks, .. }: &Condition) -> usize {
+    let hooks = [&hooks.setup, &hooks.prepare, &hooks.conclude, &hooks.cleanup].into_iter().flatten();
+    [name, command].into_iter().chain(env.values()).chain(hooks).map(String::len).sum()
 }
 
 /// Numbers the second and later uses of a name.

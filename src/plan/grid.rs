@@ -1,7 +1,7 @@
 //! Parameters, their values, and the grid of all their combinations.
 
 use super::settings::Commands;
-use super::{Error, MOST_CONDITIONS};
+use super::{Error, MOST_CONDITIONS, MOST_TEXT_BYTES};
 use crate::record::{Axis, numeric};
 use itertools::Itertools;
 use rust_decimal::Decimal;
@@ -31,6 +31,7 @@ impl Parameter {
                 }
                 None => parameter.values.push(item),
             }
+            check_size(parameter.values.len(), 0)?;
         }
         if parameter.values.is_empty() {
             return Err(Error(format!("the parameter {name} has no values")));
@@ -112,13 +113,25 @@ fn split_list(list: &str) -> Vec<String> {
     items
 }
 
+/// Refuses a grid before it has taken much memory. `bytes` is its conditions' text together.
+pub fn check_size(conditions: usize, bytes: usize) -> Result<(), Error> {
+    let limit = match (conditions > MOST_CONDITIONS, bytes > MOST_TEXT_BYTES) {
+        (true, _) => format!("{MOST_CONDITIONS} conditions"),
+        (_, true) => format!("{} MiB of commands and parameters", MOST_TEXT_BYTES >> 20),
+        _ => return Ok(()),
+    };
+    Err(Error(format!("this makes more than {limit}, which is the limit")))
+}
+
 /// Every combination, with the first parameter changing fastest, as hyperfine orders them.
 pub fn points(parameters: &[Parameter], per_point: usize) -> Result<Vec<Point>, Error> {
     let size =
         parameters.iter().fold(per_point, |size, parameter| size.saturating_mul(parameter.values.len()));
-    if size > MOST_CONDITIONS {
-        return Err(Error(format!("this makes more than {MOST_CONDITIONS} conditions, which is the limit")));
-    }
+    let held = |parameter: &Parameter| {
+        let longest = parameter.values.iter().map(String::len).max().unwrap_or_default();
+        size_of::<(String, String)>() + parameter.name.len() + longest
+    };
+    check_size(size, size.saturating_mul(parameters.iter().map(held).sum()))?;
     let extend = |points: Vec<Point>, parameter: &Parameter| {
         let pairs = parameter.values.iter().map(|value| (parameter.name.clone(), value.clone()));
         pairs
@@ -134,8 +147,9 @@ pub fn points(parameters: &[Parameter], per_point: usize) -> Result<Vec<Point>, 
 pub fn likely_axis(parameters: &[Parameter], commands: usize) -> Axis {
     let varied = || parameters.iter().filter(|parameter| parameter.values.len() > 1);
     let choice = |parameter: &Parameter| Axis::Parameter(parameter.name.clone());
-    if let Some(revisions) = varied().find(|parameter| parameter.name == REVISION) {
-        return choice(revisions);
+    let named = |name: &str| varied().find(|parameter| parameter.name == name);
+    if let Some(rivals) = named(REVISION).or(named("backend")) {
+        return choice(rivals);
     }
     if parameters.is_empty() {
         return Axis::All;
@@ -149,7 +163,7 @@ pub fn likely_axis(parameters: &[Parameter], commands: usize) -> Axis {
     let is_numeric = |parameter: &Parameter| parameter.values.iter().all(|value| numeric(value).is_some());
     varied()
         .filter(|parameter| !describes_the_problem(parameter))
-        .min_by_key(|parameter| (parameter.name != "backend", is_numeric(parameter)))
+        .min_by_key(|parameter| is_numeric(parameter))
         .map_or(Axis::None, choice)
 }
 
@@ -157,15 +171,16 @@ pub fn likely_axis(parameters: &[Parameter], commands: usize) -> Axis {
 pub fn fill(template: &[u8], point: &[(String, String)]) -> Vec<u8> {
     let mut filled = Vec::with_capacity(template.len());
     let mut rest = template;
-    while let Some((&byte, after)) = rest.split_first() {
+    while let Some(at) = memchr::memchr(b'{', rest) {
+        let (before, after) = (&rest[..at], &rest[at + 1..]);
         let placeholder = point.iter().find_map(|(name, value)| {
-            Some((value, rest.strip_prefix(b"{")?.strip_prefix(name.as_bytes())?.strip_prefix(b"}")?))
+            Some((value.as_str(), after.strip_prefix(name.as_bytes())?.strip_prefix(b"}")?))
         });
-        rest = placeholder.map_or(after, |(_, after)| after);
-        match placeholder {
-            Some((value, _)) => filled.extend(value.as_bytes()),
-            None => filled.push(byte),
-        }
+        let (text, after) = placeholder.unwrap_or(("{", after));
+        filled.extend_from_slice(before);
+        filled.extend_from_slice(text.as_bytes());
+        rest = after;
     }
+    filled.extend_from_slice(rest);
     filled
 }

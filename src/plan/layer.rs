@@ -11,18 +11,29 @@ use std::ffi::OsString;
 use toml::de::DeValue;
 
 /// Settings that say the same thing in different ways: a layer that gives one replaces them all.
-const ALTERNATIVES: [&[&str]; 3] = [
-    &["shell", "default_shell", "no_shell"],
-    &["output", "show_output"],
-    &["processes", "min_runs", "max_runs", "time_budget", "precision", "budget"],
-];
+const ALTERNATIVES: [&[&str]; 4] =
+    [&["shell", "default_shell", "no_shell"], &["output", "show_output"], &["order", "rounds"], &COUNTS];
+const COUNTS: [&str; 5] = ["processes", "min_runs", "max_runs", "time_budget", "precision"];
 
 /// By setting, its words on a command line.
 #[derive(Clone, Debug, Default)]
 pub struct Layer(BTreeMap<String, Vec<OsString>>);
 
 fn parser() -> Command {
-    Settings::augment_args(Command::new("benchdrive").no_binary_name(true).disable_help_flag(true))
+    let mut parser =
+        Settings::augment_args(Command::new("benchdrive").no_binary_name(true).disable_help_flag(true));
+    parser.build();
+    parser
+}
+
+/// The settings that a file can give, by each of their keys.
+fn keys(parser: &Command) -> Vec<(String, Arg)> {
+    let usable = |arg: &&Arg| arg.get_num_args().is_none_or(|count| count.min_values() <= 1);
+    let named = |arg: &Arg| {
+        let longs = arg.get_long_and_visible_aliases().into_iter().flatten();
+        longs.map(|long| (long.replace('-', "_"), arg.clone())).collect::<Vec<_>>()
+    };
+    parser.get_arguments().filter(usable).flat_map(named).collect()
 }
 
 fn words(arg: &Arg, values: &[OsString]) -> Vec<OsString> {
@@ -69,14 +80,7 @@ impl Layer {
     /// A file's settings. `others` are the keys that the caller reads itself.
     pub fn from_entries(document: &Document, entries: &[Entry], others: &[&str]) -> Result<Self, Error> {
         let mut parser = parser();
-        parser.build();
-        let usable = |arg: &&Arg| arg.get_num_args().is_none_or(|count| count.min_values() <= 1);
-        let keys: Vec<(String, Arg)> = (parser.get_arguments().filter(usable))
-            .flat_map(|arg| {
-                arg.get_long_and_visible_aliases().into_iter().flatten().map(move |long| (long, arg))
-            })
-            .map(|(long, arg)| (long.replace('-', "_"), arg.clone()))
-            .collect();
+        let keys = keys(&parser);
         let mut layer = Self::default();
         for entry in entries.iter().filter(|entry| !others.contains(&entry.key)) {
             let Some((_, arg)) = keys.iter().find(|(key, _)| *key == entry.key.replace('-', "_")) else {
@@ -95,12 +99,20 @@ impl Layer {
         Ok(layer)
     }
 
+    pub fn is_setting(key: &str) -> bool {
+        keys(&parser()).iter().any(|(known, _)| *known == key.replace('-', "_"))
+    }
+
     /// This layer, with `below` for whatever it does not set.
     pub fn over(mut self, mut below: Self) -> Self {
         for alternatives in ALTERNATIVES {
             if alternatives.iter().any(|id| self.0.contains_key(*id)) {
                 below.0.retain(|id, _| !alternatives.contains(&id.as_str()));
             }
+        }
+        // A budget is a count and a margin. Either can be replaced from above, leaving the other.
+        if self.0.contains_key("budget") {
+            below.0.retain(|id, _| id != "margin" && !COUNTS.contains(&id.as_str()));
         }
         below.0.append(&mut self.0);
         below

@@ -26,6 +26,7 @@ pub use suite::{read_suite, suite_facts};
 
 /// The largest grid.
 pub const MOST_CONDITIONS: usize = 100_000;
+const MOST_TEXT_BYTES: usize = 64 << 20;
 
 /// Bad usage or a bad file, in words for the user.
 #[derive(Debug, PartialEq, thiserror::Error)]

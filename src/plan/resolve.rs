@@ -7,6 +7,7 @@ use super::{Error, Layer, ReadFile, Settings, judge, preset, suite, values};
 use crate::record::{
     Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Running, Sampling, ShownMetric,
 };
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Past this, more launches narrow an interval by less than anyone can use.
@@ -143,6 +144,12 @@ fn order(counting: &Counting, conditions: &[Condition]) -> Result<Order, Error> 
     };
     if order == (Order::Grouped { rounds: 1 }) && counting.shard.is_some() {
         return Err(Error("--shard takes whole blocks, and one grouped round has none; add --rounds".into()));
+    }
+    let mut placements = conditions.iter().filter_map(|condition| condition.placement);
+    if order == (Order::Grouped { rounds: 1 }) && !placements.all_equal() {
+        return Err(Error(
+            "placements are compared only in turns; add --order interleaved, or --rounds".into(),
+        ));
     }
     if order != Order::Interleaved && counting.precision.is_some() && conditions.len() > 1 {
         return Err(Error(

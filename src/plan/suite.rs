@@ -22,13 +22,17 @@ pub fn read_suite(path: &Path, text: &str, flags: Layer) -> Result<Request, Erro
     own_keys.extend(digest_table.map(|entry| entry.key));
     let layer = Layer::from_entries(&document, &entries, &own_keys)?;
 
+    let matrix = find("matrix").map(|entry| document.table(entry)).transpose()?.unwrap_or_default();
+    // Unused, it would only measure everything again. Placement needs no placeholder.
+    let unused = |entry: &&Entry| entry.key != "placement" && !text.contains(&format!("{{{}}}", entry.key));
+    matrix.iter().filter(unused).try_for_each(|entry| refuse_setting(&document, entry))?;
+
     let listed = find("commands").map(|entry| document.items(entry)).unwrap_or_default();
     let commands: Vec<_> = listed.iter().map(|entry| command(&document, entry)).collect::<Result<_, _>>()?;
     if commands.is_empty() {
         let example = "commands = [\"./a\", \"./b\"], or a [[commands]] table with a run key";
         return Err(Error(format!("{} has no commands; add {example}", path.display())));
     }
-    let matrix = find("matrix").map(|entry| document.table(entry)).transpose()?.unwrap_or_default();
     let parameter = |entry: &Entry| {
         Parameter::listed(entry.key, document.scalars(entry)?).map_err(|error| document.error(entry, error))
     };
@@ -42,12 +46,21 @@ pub fn read_suite(path: &Path, text: &str, flags: Layer) -> Result<Request, Erro
     })
 }
 
+/// TOML gives a table every key down to the next table, so a setting added at the end lands in one.
+fn refuse_setting(document: &Document, entry: &Entry) -> Result<(), Error> {
+    if entry.key != "commands" && !Layer::is_setting(entry.key) {
+        return Ok(());
+    }
+    Err(document.error(entry, format!("{} is for the whole suite; move it above the first table", entry.key)))
+}
+
 fn command(document: &Document, entry: &Entry) -> Result<Source, Error> {
     if !matches!(entry.value, DeValue::Table(_)) {
         return Ok(Source::line(document.scalar(entry)?.into()));
     }
     let fields = document.table(entry)?;
     if let Some(unknown) = fields.iter().find(|field| !COMMAND_KEYS.contains(&field.key)) {
+        refuse_setting(document, unknown)?;
         return Err(document.unknown_key(unknown, COMMAND_KEYS.into_iter()));
     }
     let find = |key| fields.iter().find(|field| field.key == key);

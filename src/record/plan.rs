@@ -263,7 +263,11 @@ impl Plan {
             .iter()
             .filter(|(name, value)| !by_backend(name, value) && name != "workers" && name != "placement")
             .map(|(name, value)| format!("{name}={value}"));
-        parameters.chain(condition.case.clone()).collect::<Vec<_>>().join(" ")
+        // Where each command has backends of its own, it is an operation. Commands change fastest.
+        let operation = condition.parameters.iter().any(|(name, value)| by_backend(name, value))
+            && self.conditions.iter().take(2).any(|other| other.template != condition.template);
+        let operation = operation.then(|| condition.template.clone());
+        operation.into_iter().chain(parameters).chain(condition.case.clone()).collect::<Vec<_>>().join(" ")
     }
 
     /// The parameters and case that are not on the axis.

@@ -85,8 +85,10 @@ fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {
             "it has {planned} launches per condition, and -k may raise that count but not lower it"
         ));
     }
-    if launches > planned && matches!(plan.order, Order::Grouped { rounds: 2.. }) {
-        return Err("launches cannot be added to rounds that are over".into());
+    if matches!(plan.order, Order::Grouped { rounds: 2.. }) {
+        return (launches == planned)
+            .then_some(())
+            .ok_or("launches cannot be added to rounds that are over".into());
     }
     plan.count = Count { least: launches, most: launches, seconds: None, precision: None };
     if let Some(schedule) = schedule {

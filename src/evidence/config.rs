@@ -92,6 +92,9 @@ pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Config, Error> {
     if config.plan.conditions.is_empty() || config.plan.judging.metrics.is_empty() {
         return Err(damaged(path, "the plan has no conditions, or no metrics"));
     }
+    if config.plan.shard.is_some_and(|shard| !(1..=shard.of).contains(&shard.index)) {
+        return Err(damaged(path, "the plan's shard is not one of its shards"));
+    }
     Ok(config)
 }
 

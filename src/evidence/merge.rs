@@ -1,15 +1,18 @@
 //! The shards of one campaign to one body of evidence.
 
 use super::{Error, plan_differences};
-use crate::record::{Evidence, Phase};
+use crate::record::{Ending, Evidence, Phase};
 use itertools::Itertools;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// Each shard comes with the name of its folder. Sessions keep their machines' fingerprints, by
 /// which the analysis keeps absolute times apart.
-pub fn merge(mut shards: Vec<(String, Evidence)>) -> Result<Evidence, Error> {
+pub fn merge(
+    mut shards: Vec<(String, Evidence)>,
+    is_finished: fn(&Evidence) -> bool,
+) -> Result<Evidence, Error> {
     shards.sort_by_key(|(_, shard)| shard.config.plan.shard.map(|shard| shard.index));
-    check(&shards).map_err(Error::Unrelated)?;
+    check(&shards, is_finished).map_err(Error::Unrelated)?;
     let mut merged = Evidence { config: shards[0].1.config.clone(), ..Evidence::default() };
     merged.config.plan.shard = None;
     merged.config.merged = true;
@@ -30,7 +33,13 @@ pub fn merge(mut shards: Vec<(String, Evidence)>) -> Result<Evidence, Error> {
     Ok(merged)
 }
 
-fn check(shards: &[(String, Evidence)]) -> Result<(), String> {
+/// Each source file, with its hash.
+fn sources(shard: &Evidence) -> BTreeSet<(&String, &String)> {
+    let software = shard.environment.iter().flat_map(|environment| &environment.software);
+    software.filter(|(name, _)| name.starts_with("source ")).collect()
+}
+
+fn check(shards: &[(String, Evidence)], is_finished: fn(&Evidence) -> bool) -> Result<(), String> {
     let (first_name, first) = &shards[0];
     let mut by_index = HashMap::new();
     let mut total = 0;
@@ -40,17 +49,16 @@ fn check(shards: &[(String, Evidence)]) -> Result<(), String> {
         if first.config.plan.shard.is_some_and(|first| first.of != shard.of) {
             differences.push("the number of shards".into());
         }
+        let (ours, theirs) = (sources(first), sources(evidence));
+        differences.extend(ours.symmetric_difference(&theirs).map(|(name, _)| (*name).clone()).dedup());
         if !differences.is_empty() {
             return Err(format!("{first_name} and {name} differ: {}", differences.iter().take(5).join("; ")));
         }
         if let Some(other) = by_index.insert(shard.index, name) {
             return Err(format!("{other} and {name} are both shard {}", shard.index));
         }
-        if evidence
-            .sessions
-            .last()
-            .is_none_or(|session| session.ending != Some(crate::record::Ending::Complete))
-        {
+        let complete = evidence.sessions.last().is_some_and(|it| it.ending == Some(Ending::Complete));
+        if !complete || !is_finished(evidence) {
             return Err(format!("{name} is unfinished; run `benchdrive resume` on it first"));
         }
         total = shard.of;

@@ -20,6 +20,8 @@ pub struct Store {
     folder: PathBuf,
     /// Also holds the lock.
     raw: File,
+    /// The bytes of `raw` that hold whole blocks.
+    length: u64,
     chain: Chain,
     /// A temporary folder is not worth waiting for the disk.
     durable: bool,
@@ -80,14 +82,14 @@ impl Store {
             Err(TryLockError::Error(error)) => return Err(cannot("lock", &path)(error)),
         }
         let (chain, synced) = (Chain::default(), Instant::now());
-        Ok(Self { folder: folder.into(), raw, chain, durable, synced, condition_ids: Vec::new() })
+        Ok(Self { folder: folder.into(), raw, length: 0, chain, durable, synced, condition_ids: Vec::new() })
     }
 
     /// Readies a reopened folder for more launches after its first `launches`. The rest, and a torn
     /// last line, move to `discarded.jsonl`.
     pub fn continue_after(&mut self, launches: usize) -> Result<(), Error> {
         let (_, position) = read_up_to(&self.folder, launches)?;
-        self.chain = position.chain;
+        (self.chain, self.length) = (position.chain, position.bytes);
         let mut set_aside = || {
             let stale = fs::read_dir(&self.folder)?
                 .flatten()
@@ -118,7 +120,12 @@ impl Store {
             serde_json::to_writer(&mut object, &Record { id, launch }).expect("a launch is JSON");
             self.chain.write(&object, &mut lines);
         }
-        self.raw.write_all(&lines).map_err(|error| cannot("write", &self.folder.join(RAW))(error))?;
+        if let Err(error) = self.raw.write_all(&lines) {
+            // The report will be of whole blocks, and so should the file be. Failing that, a resume sees to it.
+            let _ = self.raw.set_len(self.length);
+            return Err(cannot("write", &self.folder.join(RAW))(error));
+        }
+        self.length += lines.len() as u64;
         if self.synced.elapsed() > SYNC_EVERY { self.sync() } else { Ok(()) }
     }
 

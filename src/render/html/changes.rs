@@ -2,7 +2,7 @@
 
 use super::plot::{Plot, STRIPS, Style};
 use super::scale::Scale;
-use super::{part, row_name, shown};
+use super::{brief_names, part, shown};
 use crate::analysis::{Comparison, MetricInfo, Report};
 use crate::record::Better;
 use crate::render::number::{change, level, percent, range};
@@ -32,7 +32,7 @@ fn plot(report: &Report, metric: &MetricInfo, compared: &[(&Comparison, f64)], t
     let bounds = compared.iter().filter_map(|(it, _)| it.interval).flat_map(|it| [it.low, it.high]);
     let ratios = compared.iter().map(|(_, ratio)| *ratio);
     let scale = Scale::of_ratios(bounds.chain(ratios).chain([1.0 - margin, 1.0 + margin]).chain(limit));
-    let names = compared.iter().map(|(it, _)| row_name(report, it.candidate)).collect_vec();
+    let names = brief_names(report, &compared.iter().map(|(it, _)| it.candidate).collect_vec());
     let side = if metric.better == Better::Lower { "left" } else { "right" };
     let mut plot = Plot::strips(&names, &scale, &format!("against the baseline; {side} is better"));
 

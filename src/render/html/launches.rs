@@ -3,7 +3,7 @@
 
 use super::plot::{Graph, Plot, SERIES, STRIPS, shorten};
 use super::scale::{Scale, WIDE, extent};
-use super::{axis_name, part, row_name, shown, suffix};
+use super::{axis_name, brief_names, part, shown, suffix};
 use crate::analysis::{Estimate, MetricInfo, Point, Report};
 use crate::render::number::estimate;
 use itertools::Itertools;
@@ -33,7 +33,7 @@ impl<'a> Lot<'a> {
         let relative = high > low * WIDE && estimates.iter().all(|estimate| estimate.min > 0.0);
         Self {
             metric,
-            names: rows.iter().map(|(row, _)| row_name(report, *row)).collect(),
+            names: brief_names(report, &rows.iter().map(|(row, _)| *row).collect_vec()),
             estimates,
             relative,
         }

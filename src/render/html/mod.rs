@@ -14,8 +14,11 @@ mod summary;
 
 use super::plain;
 use crate::analysis::{History, MetricInfo, Report};
+use crate::record::numeric;
+use itertools::Itertools;
 use page::{Page, Section};
 use plot::Plot;
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 pub fn html(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -98,6 +101,30 @@ fn row_name(report: &Report, row: usize) -> String {
         true => format!("{} ({})", row.condition.name, ["old", "new"][row.campaign]),
         false => row.condition.name.clone(),
     }
+}
+
+/// Names for a plot, which has little room: long ones give way to the values that set each row apart.
+fn brief_names(report: &Report, rows: &[usize]) -> Vec<String> {
+    let full = rows.iter().map(|&row| row_name(report, row)).collect_vec();
+    let all = || report.rows.iter().map(|row| &row.condition);
+    let several = !all().map(|it| &it.template).all_equal();
+    let mut varied = HashMap::new();
+    let brief = |&row: &usize| {
+        let condition = &report.rows[row].condition;
+        let parameters = condition.parameters.iter().filter(|(name, _)| {
+            *varied.entry(name).or_insert_with(|| !all().map(|it| it.parameter(name)).all_equal())
+        });
+        let values = parameters.map(|(name, value)| match numeric(value) {
+            Some(_) => format!("{name}={value}"),
+            None => value.clone(),
+        });
+        let command = several.then(|| condition.template.clone());
+        command.into_iter().chain(values).chain(condition.case.clone()).join(" ")
+    };
+    let brief = rows.iter().map(brief).collect_vec();
+    let shorter = brief.iter().zip(&full).all(|(brief, full)| (1..full.len()).contains(&brief.len()));
+    let cramped = full.iter().any(|name| name.chars().count() > plot::NARROW_NAME);
+    if cramped && shorter && brief.iter().all_unique() { brief } else { full }
 }
 
 /// A metric's label, with its unit where the ticks do not show it.

@@ -20,6 +20,8 @@ const STRIP: f64 = 44.0;
 const FOOT: f64 = 44.0;
 /// The most strips in one plot.
 pub const STRIPS: usize = 25;
+/// The room for a strip's name on a phone.
+pub const NARROW_NAME: usize = 26;
 
 /// What a mark looks like. No two styles that meet in one plot differ in colour alone.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -199,7 +201,7 @@ impl Graph {
 impl Plot {
     /// A strip for each name, over one horizontal axis.
     pub fn strips(names: &[String], scale: &Scale, axis: &str) -> Self {
-        let (long, short) = (shorten(names, 36), shorten(names, 26));
+        let (long, short) = (shorten(names, 36), shorten(names, NARROW_NAME));
         let longest = long.iter().map(|name| name.chars().count()).max().unwrap_or(0);
         let floor = STRIP * names.len() as f64 + 4.0;
         let mut plot =

@@ -16,8 +16,9 @@ fn sides(report: &Report) -> impl Iterator<Item = (&Campaign, String)> {
 
 pub fn method(report: &Report) -> Vec<Table> {
     let mut tables = Vec::new();
+    let even = report.rows.iter().map(|row| row.processes).all_equal();
     for (campaign, side) in sides(report) {
-        tables.push(Table::facts(format!("Campaign{side}"), facts(campaign)));
+        tables.push(Table::facts(format!("Campaign{side}"), facts(campaign, even)));
         let (off, asked): (Vec<_>, Vec<_>) =
             campaign.controls.iter().partition(|it| it.state == ControlState::Off);
         let lines = asked.into_iter().sorted_by_key(|it| it.state).map(|control| {
@@ -48,13 +49,15 @@ pub fn method(report: &Report) -> Vec<Table> {
     tables
 }
 
-fn facts(campaign: &Campaign) -> Vec<(&'static str, String)> {
+/// `even` says that every condition has as many launches.
+fn facts(campaign: &Campaign, even: bool) -> Vec<(&'static str, String)> {
     let (config, plan) = (&campaign.config, &campaign.config.plan);
     let schedule = config.schedule.clone().unwrap_or_default();
     let seconds = |value: Option<f64>| value.map(|value| quantity(value, "s")).unwrap_or_default();
+    let bound = if even { "" } else { "at most " };
     let mut facts = vec![
         ("Started", campaign.started.clone()),
-        ("Launches", format!("at most {} measured for each condition", campaign.launches)),
+        ("Launches", format!("{bound}{} measured for each condition", campaign.launches)),
     ];
     if let Some(tool) = &config.imported_from {
         facts.push(("Measured by", tool.clone()));
@@ -72,7 +75,10 @@ fn facts(campaign: &Campaign) -> Vec<(&'static str, String)> {
         ("Warm-up", plural(plan.warmups as usize, "launch")),
         ("Order", order),
         ("No lockstep", schedule.no_lockstep.unwrap_or_default()),
-        ("CPUs", schedule.cpus.as_deref().map_or(schedule.cpu_choice, cpu_list)),
+        (
+            "CPUs",
+            schedule.cpus.map_or(schedule.cpu_choice, |cpus| format!("pinned to CPU {}", cpu_list(&cpus))),
+        ),
         ("Preset", plan.preset.clone()),
         ("Seed", plan.seed.to_string()),
         ("Counted by", campaign.counting.clone().unwrap_or_default()),

@@ -1,9 +1,13 @@
 //! The built `benchdrive`, used as its users use it. No test changes the machine or needs it quiet.
 
+mod campaigns;
 mod commands;
 mod defaults;
 mod desk;
 mod gate;
 mod hooks;
 mod kernels;
+mod resume;
+mod shards;
+mod suites;
 mod supervision;

@@ -4,6 +4,7 @@
 //! launcher is a fork of the keeper, which leaves behind every page of code that start-up touched,
 //! and it touches little itself.
 
+use super::schedule::{OwnWaits, inspect};
 use super::wire::{Reply, Request, kind, sink};
 use super::{ORDERS_FD, SAMPLES_FD};
 use crate::sys::child::{self, Meanwhile, Program};
@@ -103,7 +104,7 @@ fn keep(launcher: Pid, awaited: &SigSet) -> io::Result<()> {
 fn launch_on_request(requests: File, mut replies: File, pipes: &Pipes) -> io::Result<()> {
     let mut requests = BufReader::new(requests);
     let mut request = Request::zeroed();
-    let mut body = Vec::new();
+    let (mut body, waits) = (Vec::new(), OwnWaits::open());
     while requests.read_exact(bytemuck::bytes_of_mut(&mut request)).is_ok() {
         body.resize(request.bytes as usize, 0);
         requests.read_exact(&mut body)?;
@@ -116,11 +117,8 @@ fn launch_on_request(requests: File, mut replies: File, pipes: &Pipes) -> io::Re
         // A failed write means that the driver is dead, and the keeper is about to end us.
         let mut tell =
             |kind| drop(replies.write_all(bytemuck::bytes_of(&Reply { kind, ..Reply::default() })));
-        let reply = launch(&request, &strings, pipes, &mut tell).unwrap_or_else(|(kind, errno)| Reply {
-            kind,
-            errno: errno as i64,
-            ..Reply::default()
-        });
+        let reply = launch(&request, &strings, pipes, &waits, &mut tell)
+            .unwrap_or_else(|(kind, errno)| Reply { kind, errno: errno as i64, ..Reply::default() });
         replies.write_all(bytemuck::bytes_of(&reply))?;
     }
     Ok(())
@@ -130,6 +128,7 @@ fn launch(
     request: &Request,
     strings: &[&CStr],
     pipes: &Pipes,
+    waits: &OwnWaits,
     tell: &mut impl FnMut(u64),
 ) -> Result<Reply, (u64, Errno)> {
     let (&[directory, input, output, path], rest) =
@@ -152,7 +151,9 @@ fn launch(
 
     let mut reply = Reply { kind: kind::ENDED, ..Reply::default() };
     let program = Program { path, argv, env, streams: streams.map(|stream| stream.map(AsFd::as_fd)) };
+    let mut waited = 0;
     let ended = child::run(&program, |event| match event {
+        Meanwhile::Waiting => waited = waits.nanoseconds(),
         Meanwhile::Reaped(usage) => reply.usage.add(&usage),
         Meanwhile::Stopped => tell(kind::STOPPED),
         Meanwhile::Continued => tell(kind::CONTINUED),
@@ -160,7 +161,7 @@ fn launch(
     .map_err(|errno| (kind::NO_EXEC, errno))?;
     reply.nanoseconds = ended.nanoseconds;
     if ended.nanoseconds >= request.inspect_from_nanoseconds {
-        inspect(ended.pid, &mut reply);
+        inspect(&ended, waits.nanoseconds().saturating_sub(waited), &mut reply);
     }
     sweep(ended.pid, &mut reply, tell);
     ended.exec_error.map_or(Ok(reply), |errno| Err((kind::NO_EXEC, errno)))
@@ -183,23 +184,4 @@ fn sweep(program: Pid, reply: &mut Reply, tell: &mut impl FnMut(u64)) {
             tell(kind::STRAYS);
         }
     }
-}
-
-/// Reads the scheduler's account of the program's main thread.
-fn inspect(pid: Pid, reply: &mut Reply) -> Option<()> {
-    let mut buffer = [0; 512];
-    let mut read = |name: &str| {
-        let length = File::open(format!("/proc/{pid}/{name}")).ok()?.read(&mut buffer).ok()?;
-        Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
-    };
-    let times = read("schedstat")?;
-    let mut times = times.split_ascii_whitespace().map(|number| number.parse().ok());
-    (reply.running_nanoseconds, reply.waiting_nanoseconds) = (times.next()??, times.next()??);
-    // A kernel that keeps no such account gives zeros.
-    reply.inspected = u64::from(reply.running_nanoseconds > 0);
-    let migrations = |text: String| {
-        text.split_ascii_whitespace().skip_while(|word| *word != "se.nr_migrations").nth(2)?.parse().ok()
-    };
-    reply.migrations = read("sched").and_then(migrations).unwrap_or(-1);
-    Some(())
 }

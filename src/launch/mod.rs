@@ -17,6 +17,7 @@ mod helper;
 mod hook;
 mod launcher;
 mod overlap;
+mod schedule;
 mod seat;
 mod streams;
 mod wire;

@@ -29,6 +29,8 @@ pub struct Ended {
     pub pid: Pid,
     /// From just before `execve` until this process learned of the exit.
     pub nanoseconds: u64,
+    /// From before the child existed until that interval began.
+    pub nanoseconds_before: u64,
     pub exec_error: Option<Errno>,
 }
 
@@ -47,7 +49,7 @@ struct Shared {
 extern "C" fn become_program(shared: *mut c_void) -> c_int {
     // SAFETY: `run` keeps `Shared` and all that it points to alive until this process has exited.
     // Each call is a plain system call. One that fails sets the `errno` that the parent shares,
-    // but the parent is then in `waitid`, which does not fail while it has a child.
+    // but the parent makes no call that can fail while it has a child.
     unsafe {
         let shared = &*shared.cast::<Shared>();
         libc::setpgid(0, 0);
@@ -66,6 +68,8 @@ extern "C" fn become_program(shared: *mut c_void) -> c_int {
 
 /// What happened while [`run`] waited.
 pub enum Meanwhile {
+    /// This process is about to sleep.
+    Waiting,
     /// An orphaned descendant ended, and was reaped.
     Reaped(libc::rusage),
     Stopped,
@@ -82,12 +86,13 @@ pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Resu
         strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
     };
     let (argv, env) = (pointers(program.argv), pointers(program.env));
+    let cloned = now();
     let shared = Shared {
         path: program.path.as_ptr(),
         argv: argv.as_ptr(),
         env: env.as_ptr(),
         streams: program.streams.map(|stream| stream.map_or(-1, |fd| fd.as_raw_fd())),
-        started: AtomicU64::new(now()),
+        started: AtomicU64::new(cloned),
         errno: AtomicI32::new(0),
     };
     let mut stack = MaybeUninit::<[u128; 1024]>::uninit();
@@ -105,6 +110,7 @@ pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Resu
     })?);
     let changes = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED;
     loop {
+        meanwhile(Meanwhile::Waiting);
         let (changed, code) = next_change()?;
         let ended = now();
         if [libc::CLD_STOPPED, libc::CLD_CONTINUED].contains(&code) {
@@ -115,8 +121,13 @@ pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Resu
             }
         } else if changed == pid {
             let errno = shared.errno.load(SeqCst);
-            let nanoseconds = ended - shared.started.load(SeqCst);
-            return Ok(Ended { pid, nanoseconds, exec_error: (errno != 0).then(|| Errno::from_raw(errno)) });
+            let started = shared.started.load(SeqCst);
+            return Ok(Ended {
+                pid,
+                nanoseconds: ended - started,
+                nanoseconds_before: started - cloned,
+                exec_error: (errno != 0).then(|| Errno::from_raw(errno)),
+            });
         } else if let Ok(Some((_, usage))) = reap(Some(changed), true) {
             meanwhile(Meanwhile::Reaped(usage));
         }

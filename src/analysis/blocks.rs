@@ -1,5 +1,6 @@
 //! Two rows' readings in; their complete blocks, and the value of each, out.
 
+use super::interference::undisturbed;
 use super::metrics::Reading;
 use crate::stats;
 use itertools::{EitherOrBoth, Itertools};
@@ -34,6 +35,12 @@ impl Block<'_, '_> {
             }
             (baseline, candidate) => (level(candidate) / level(baseline)).ln(),
         }
+    }
+
+    /// Of a pair of wall times, each less its wait for a CPU, where both waits are known.
+    pub fn undisturbed_log_ratio(&self) -> Option<f64> {
+        let ([baseline], [candidate]) = (self.baseline, self.candidate) else { return None };
+        Some((undisturbed(candidate)? / undisturbed(baseline)?).ln())
     }
 
     pub fn difference(&self) -> f64 {

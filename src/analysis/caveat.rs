@@ -43,6 +43,8 @@ pub enum Caveat {
     CutShort { samples: usize },
     /// This share of the time was spent waiting for a CPU, or stolen by the hypervisor.
     Disturbed { share: f64 },
+    /// The ratio is of times less their waits for a CPU, so it may differ from that of the medians.
+    WithoutWaits,
     /// The CPUs were throttled during this many launches.
     Throttled { launches: usize },
     /// The two sides had different numbers of workers.

@@ -1,6 +1,7 @@
 //! Two rows' readings of one metric in; their ratio, its interval and the verdict out.
 
 use super::blocks::{self, level};
+use super::campaign::disturbance;
 use super::estimate::by_machine;
 use super::metrics::{Reading, Source};
 use super::subject::{Subject, workers};
@@ -38,6 +39,8 @@ struct Measure {
     ratio: Shift,
     /// The drift allowance that the interval includes.
     allowance: f64,
+    /// Whether waits for a CPU were taken off the times.
+    without_waits: bool,
     blocks: usize,
     difference: f64,
     difference_interval: Option<(f64, f64)>,
@@ -109,9 +112,13 @@ impl<'s, 'a> Column<'s, 'a> {
         let blocks = blocks::complete(&baseline, &candidate);
         let machine = |block: &blocks::Block| self.subjects[rows[0]].machine(block.baseline[0].launch);
         let first = machine(blocks.first()?);
+        let mut without_waits = None;
         let ratio = if all_positive(&baseline) && all_positive(&candidate) {
-            let values = blocks.iter().map(|block| block.log_ratio(pairing == Pairing::Group));
-            stats::paired_shift(values, alpha).map(f64::exp)
+            let values = blocks.iter().map(|block| block.log_ratio(pairing == Pairing::Group)).collect_vec();
+            if self.source.is_time() {
+                without_waits = undisturbed_shift(&blocks, &values, alpha);
+            }
+            without_waits.unwrap_or_else(|| stats::paired_shift(values, alpha)).map(f64::exp)
         } else {
             relative(stats::paired_shift(blocks.iter().map(blocks::Block::difference), alpha), &baseline)
         };
@@ -120,6 +127,7 @@ impl<'s, 'a> Column<'s, 'a> {
         Some(Measure {
             ratio,
             allowance: 0.0,
+            without_waits: without_waits.is_some(),
             blocks: blocks.len(),
             difference: stats::quantile(&differences, 0.5),
             difference_interval: stats::median_interval(&differences, ALPHA),
@@ -146,7 +154,14 @@ impl<'s, 'a> Column<'s, 'a> {
         ratio.interval =
             enough.map(|(low, high)| (low.min(low / (1.0 + allowance)), high.max(high * (1.0 + allowance))));
         let difference = level(candidate) - level(baseline);
-        Some(Measure { ratio, allowance, blocks, difference, difference_interval: None })
+        Some(Measure {
+            ratio,
+            allowance,
+            without_waits: false,
+            blocks,
+            difference,
+            difference_interval: None,
+        })
     }
 
     fn caveats(&self, comparison: &Comparison, measure: &Measure, alpha: f64) -> Vec<Caveat> {
@@ -162,6 +177,13 @@ impl<'s, 'a> Column<'s, 'a> {
         } else if comparison.verdict == Verdict::Inconclusive {
             caveats.extend(to_settle(measure, self.margin, rounds));
         }
+        let waited = |row: usize| {
+            let summary = disturbance(self.readings[row].iter().map(|reading| reading.launch));
+            summary.and_then(|summary| summary.waiting).is_some_and(|share| share >= 0.01)
+        };
+        if measure.without_waits && (waited(comparison.baseline) || waited(comparison.candidate)) {
+            caveats.push(Caveat::WithoutWaits);
+        }
         if measure.allowance > 0.0 {
             caveats.push(Caveat::Unpaired { allowance: measure.allowance });
         }
@@ -172,6 +194,24 @@ impl<'s, 'a> Column<'s, 'a> {
         }
         caveats
     }
+}
+
+/// The shift once other processes' turns on the CPU are taken out. `None` where few blocks allow
+/// that, or the plain `log_ratios` rule the result out: the waits are then part of what differs.
+fn undisturbed_shift(blocks: &[blocks::Block], log_ratios: &[f64], alpha: f64) -> Option<Shift> {
+    const BEYOND_CHANCE: f64 = 1e-4;
+    let corrected = blocks.iter().map(blocks::Block::undisturbed_log_ratio).collect_vec();
+    if 2 * corrected.iter().flatten().count() <= blocks.len() {
+        return None;
+    }
+    let shift = stats::paired_shift(
+        corrected.iter().zip(log_ratios).map(|(own, plain)| own.unwrap_or(*plain)),
+        alpha,
+    );
+    let plain = stats::sorted(log_ratios.iter().copied());
+    let (low, high) =
+        stats::median_interval(&plain, BEYOND_CHANCE).unwrap_or((plain[0], plain[plain.len() - 1]));
+    (low..=high).contains(&shift.estimate).then_some(shift)
 }
 
 /// Merged shards hold their blocks out of order.

@@ -14,6 +14,7 @@ mod correctness;
 mod estimate;
 mod gate;
 mod history;
+mod interference;
 mod judge;
 mod matrix;
 mod metrics;

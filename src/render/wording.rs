@@ -86,6 +86,9 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
         Caveat::Disturbed { share } => {
             format!("The machine was busy: {} of the time went in waiting for a CPU.", percent(*share))
         }
+        Caveat::WithoutWaits => {
+            "Changes leave out the time lost to other processes; medians include it.".into()
+        }
         Caveat::Throttled { launches } => {
             format!("The CPU was throttled during {}.", plural(*launches, "launch"))
         }

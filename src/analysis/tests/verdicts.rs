@@ -184,3 +184,31 @@ proptest! {
         prop_assert_eq!(report, analyze(&evidence).unwrap());
     }
 }
+
+/// A program that ran for `running` seconds and waited for a CPU for `waiting`.
+fn delayed(running: f64, waiting: f64, children: f64, voluntary_switches: f64) -> Launch {
+    let account =
+        Disturbance { running_seconds: Some(running), waiting_seconds: Some(waiting), ..Disturbance::default() };
+    let launch = Launch { disturbance: Some(Box::new(account)), ..timed(running + waiting) };
+    with(with(launch, Metric::CpuTime, running + children), Metric::VoluntarySwitches, voluntary_switches)
+}
+
+#[test]
+fn waits_behind_other_processes_are_left_out_of_a_lone_thread_s_ratio() {
+    let beside_neighbours = |children, switches| {
+        judged(&run(plan(&["a", "b"]), 30, 1, |turn| {
+            delayed([0.010, 0.0105][turn.condition], turn.about(0.008, 0.5), children, switches)
+        }))
+    };
+    let alone = beside_neighbours(0.0, 1.0);
+    assert!(near(alone.ratio, 1.05, 1e-9) && alone.caveats == [Caveat::WithoutWaits], "{alone:?}");
+    for plain in [beside_neighbours(0.005, 1.0), beside_neighbours(0.0, 40.0)] {
+        assert!(plain.verdict == Verdict::Inconclusive && !plain.caveats.contains(&Caveat::WithoutWaits));
+    }
+}
+
+#[test]
+fn waits_that_one_program_brings_on_itself_stay_in_its_ratio() {
+    let client = |turn: &mut Turn| delayed(0.01, turn.about([0.01, 0.03][turn.condition], 0.02), 0.0, 2.0);
+    assert!(near(judged(&run(plan(&["a", "b"]), 30, 1, client)).ratio, 2.0, 0.02));
+}

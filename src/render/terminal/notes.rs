@@ -73,5 +73,8 @@ impl<'a> Notes<'a> {
 }
 
 fn is_general(caveat: &Caveat) -> bool {
-    matches!(caveat, Caveat::TooFew { .. } | Caveat::Unpaired { .. } | Caveat::OneMachine { .. })
+    matches!(
+        caveat,
+        Caveat::TooFew { .. } | Caveat::Unpaired { .. } | Caveat::WithoutWaits | Caveat::OneMachine { .. }
+    )
 }

@@ -1,0 +1,23 @@
+//! A launch in; the wall time that it would have taken with a CPU to itself out.
+//!
+//! The rule looks at how a launch ran, never at how long it took beside its partner.
+
+use super::metrics::Reading;
+use crate::record::Metric;
+
+/// Its exit and one sleep. A program that blocks more often is talking to something, whose work
+/// on its behalf may be what it was waiting behind.
+const MOST_VOLUNTARY_SWITCHES: f64 = 2.0;
+/// Of CPU time that the main thread's account leaves unexplained, this much is its exit.
+const EXIT_SECONDS: f64 = 2e-4;
+
+/// Its wall time, less the time for which it was runnable while another process had its CPU.
+/// Where it has other threads or children, that may have been one of its own.
+pub(super) fn undisturbed(reading: &Reading) -> Option<f64> {
+    let launch = reading.launch;
+    let disturbance = launch.disturbance.as_deref().filter(|_| reading.samples.is_empty())?;
+    let alone = launch.metrics.get(Metric::CpuTime)? - disturbance.running_seconds? < EXIT_SECONDS;
+    let self_contained = launch.metrics.get(Metric::VoluntarySwitches)? <= MOST_VOLUNTARY_SWITCHES;
+    Some(reading.value - disturbance.waiting_seconds?)
+        .filter(|&seconds| alone && self_contained && seconds > 0.0)
+}

@@ -74,7 +74,7 @@ impl Campaign<'_, '_> {
             Error::Refused(format!("cannot count with Valgrind: {problem}"))
         };
         let valgrind = which::which("valgrind").map_err(|_| refuse(&"it is not on the PATH; install it"))?;
-        let folder = tempfile::tempdir().map_err(|error| refuse(&error))?;
+        let folder = crate::evidence::private_folder().map_err(|error| refuse(&error))?;
         let out: OsString =
             ["--cachegrind-out-file=".as_ref(), folder.path().join("%p").as_os_str()].into_iter().collect();
         let options = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--vgdb=no", "--quiet"]

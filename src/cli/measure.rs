@@ -49,7 +49,7 @@ pub enum Folder {
 impl Folder {
     pub fn new(named: Option<PathBuf>) -> Result<Self, Error> {
         let Some(path) = named else {
-            let folder = TempDir::with_prefix("benchdrive-").map_err(cannot("create a temporary folder"))?;
+            let folder = evidence::private_folder().map_err(cannot("create a temporary folder"))?;
             return Ok(Self::Temporary(folder, Instant::now()));
         };
         Ok(Self::Named(path))

@@ -29,8 +29,7 @@ impl Checkouts {
         let inside = git(&here, ["rev-parse", "--show-prefix"])?;
         let commits =
             revisions.iter().map(|revision| commit(&here, revision)).collect::<Result<Vec<_>, _>>()?;
-        let folder =
-            TempDir::with_prefix("benchdrive-revisions-").map_err(cannot("create a temporary folder"))?;
+        let folder = crate::evidence::private_folder().map_err(cannot("create a temporary folder"))?;
         for (at, (revision, commit)) in revisions.iter().zip(commits).enumerate() {
             // Paths of one length, since a program's own path moves its stack.
             let checkout = folder.path().join(format!("{at:04}"));

@@ -25,6 +25,15 @@ const ENVIRONMENT: &str = "environment.json";
 const DISCARDED: &str = "discarded.jsonl";
 const MANIFEST: &str = "analysis_manifest.json";
 
+/// A temporary folder that other users cannot read: commands, their errors and checkouts are private.
+pub fn private_folder() -> std::io::Result<tempfile::TempDir> {
+    use std::os::unix::fs::PermissionsExt;
+    tempfile::Builder::new()
+        .prefix("benchdrive-")
+        .permissions(std::fs::Permissions::from_mode(0o700))
+        .tempdir()
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {}: {source}", path.display())]

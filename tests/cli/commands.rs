@@ -161,8 +161,9 @@ fn a_report_repeats_the_run_and_never_counts_warm_ups() {
 }
 
 #[test]
-fn a_finished_run_leaves_no_temporary_folder() {
+fn the_temporary_folder_is_private_and_a_finished_run_removes_it() {
     let desk = Desk::new();
+    desk.run("-k 1 --show-output -S 'stat -c mode=%a $TMPDIR/*'").exits(0).says("mode=700");
     desk.run("-k 2 true").exits(0);
     desk.run("-k 2 false").exits(1);
     assert_eq!(std::fs::read_dir(desk.path("tmp")).unwrap().count(), 0);

@@ -53,8 +53,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=15)
     repeats = parser.parse_args().repeats
     with workshop():
-        Path("empty.c").write_text("int main(void) { return 0; }")
-        run("cc", "-O2", "-static", "empty.c", "-o", "empty")
+        # The C library's start-up would take several times as long as the launch.
+        Path("empty.c").write_text("#include <unistd.h>\nvoid _start(void) { _exit(0); }\n")
+        run("cc", "-O2", "-static", "-nostartfiles", "empty.c", "-o", "empty")
         table(["Measure", "benchdrive", "hyperfine", "Ratio"], beside_hyperfine(repeats))
         print(f"\nPeak memory of /bin/true by GNU time: {in_turn(25, true_peak)[0]:.2f} MiB")
         for level in 9, 1:

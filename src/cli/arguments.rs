@@ -38,6 +38,12 @@ const EVERYDAY: [(&str, &str); 8] = [
 ];
 
 /// A whole-program benchmark driver for Linux whose answers can be trusted.
+///
+/// It launches each command many times, in interleaved blocks of random order, and reports the median
+/// of the launches with a 95% interval. Each command is compared with the first, block by block, so
+/// that the machine's drift cancels. A program that writes timings to the descriptor in BENCHDRIVE_FD
+/// is a kernel, and is judged by those instead of its wall time. Whatever a preset changes on the
+/// machine is put back.
 #[derive(Parser)]
 #[command(
     name = "benchdrive",

@@ -4,6 +4,7 @@ mod campaigns;
 mod commands;
 mod defaults;
 mod desk;
+mod docs;
 mod gate;
 mod hooks;
 mod kernels;

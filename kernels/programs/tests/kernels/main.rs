@@ -2,6 +2,5 @@
 //! Needs `rustc`, `cc`, `c++` and `python3`.
 
 mod libraries;
-mod manual;
 mod program;
 mod programs;

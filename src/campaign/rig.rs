@@ -26,6 +26,8 @@ pub struct Rig {
     pub seat: Seat,
     guardian: Option<Guardian>,
     wanted: BTreeSet<Control>,
+    /// Those that were found in force when they were insisted on.
+    required: BTreeSet<Control>,
     reports: BTreeMap<Control, ControlReport>,
     pub restoration: Option<Restoration>,
     pub counters: Vec<Metric>,
@@ -36,23 +38,16 @@ pub struct Rig {
 }
 
 impl Rig {
+    /// Machine-wide controls and `memory_peak_tree` take a `guardian`.
     pub fn new(plan: &Plan, guardian: Option<Guardian>) -> Result<Self, Error> {
         let metrics: Vec<_> = plan.judging.metric_names().filter_map(Metric::named).unique().collect();
         let tree_memory = metrics.contains(&Metric::PeakTree);
-        let needs_root = tree_memory
-            || plan
-                .controls
-                .iter()
-                .any(|&control| control.is_machine_wide() || control == Control::Nice && plan.running.sudo);
-        let guardian = match guardian {
-            None if needs_root => Some(Guardian::start(plan.running.sudo)?),
-            started => started.filter(|_| needs_root),
-        };
         let mut rig = Self {
             idle: Vec::new(),
             seat: Seat::new(),
             guardian,
             wanted: plan.controls.clone(),
+            required: BTreeSet::new(),
             reports: BTreeMap::new(),
             restoration: None,
             counters: metrics
@@ -120,17 +115,18 @@ impl Rig {
         Ok(())
     }
 
-    pub fn insist_on(&self, required: &BTreeSet<Control>) -> Result<(), Error> {
-        match self
-            .reports()
-            .into_iter()
-            .find(|report| required.contains(&report.name) && !self.has(report.name))
-        {
-            Some(ControlReport { name, state, detail }) => {
-                Err(Error::Refused(format!("the required control {name} is {state}: {detail}")))
-            }
-            None => Ok(()),
-        }
+    /// Fails unless these are in force now, and has [`Self::finish`] fail if one lapses.
+    pub fn insist_on(&mut self, required: &BTreeSet<Control>) -> Result<(), Error> {
+        self.check(required, "is")?;
+        self.required.clone_from(required);
+        Ok(())
+    }
+
+    fn check(&self, required: &BTreeSet<Control>, verb: &str) -> Result<(), Error> {
+        let is_missing = |report: &ControlReport| required.contains(&report.name) && !self.has(report.name);
+        self.reports().into_iter().find(is_missing).map_or(Ok(()), |ControlReport { name, state, detail }| {
+            Err(Error::Refused(format!("the required control {name} {verb} {state}: {detail}")))
+        })
     }
 
     fn spawn(&mut self) -> Result<Slot, Error> {
@@ -158,7 +154,7 @@ impl Rig {
         if self.is_applied() && !std::mem::replace(&mut slot.admitted, true) {
             let nice = self.wanted.contains(&Control::Nice).then_some(NICE);
             match &mut self.guardian {
-                Some(guardian) => drop(guardian.admit(pid.as_raw(), nice)?),
+                Some(guardian) => guardian.admit(pid.as_raw(), nice)?,
                 None => drop(nice.map(|nice| scheduling::set_nice(pid, nice))),
             }
             match nice.map(|nice| scheduling::nice(pid) == Ok(nice)) {
@@ -227,6 +223,6 @@ impl Rig {
             self.reports.extend(reports.into_iter().map(|report| (report.name, report)));
             self.restoration = restoration;
         }
-        Ok(())
+        self.check(&self.required, "lapsed while measuring, and is")
     }
 }

@@ -1,14 +1,17 @@
 //! `--dry-run`: the plan, and each value that its controls would change.
 
-use super::Error;
 use super::outputs::to_stdout;
-use crate::host::Guardian;
+use super::{Error, restore, say};
+use crate::host::{self, Guardian};
 use crate::record::{Control, ControlState, Count, Order, Plan, cpu_list};
 use crate::render::{plain, plural};
 use crate::{campaign, plan};
 use itertools::Itertools;
 
 pub fn run(plan: &Plan, guardian: Option<Guardian>) -> Result<u8, Error> {
+    if host::is_changed() {
+        say(restore::CHANGED);
+    }
     let schedule = campaign::preview_schedule(plan, plan::choose)?;
     let cpus = schedule.all_cpus();
     let mut lines = conditions(plan);

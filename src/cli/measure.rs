@@ -2,11 +2,11 @@
 
 use super::outputs::Outputs;
 use super::progress::Bar;
-use super::{Error, become_invoker, cannot, read_text, say, signalled};
+use super::{Error, become_invoker, cannot, read_text, restore, say, signalled};
 use crate::campaign::{self, Advice};
 use crate::evidence::{self, Store};
-use crate::host::{self, Guardian};
-use crate::record::{Ending, Environment, Evidence, Phase, Plan};
+use crate::host::{self, Found, Guardian};
+use crate::record::{Control, Ending, Environment, Evidence, Metric, Phase, Plan};
 use crate::sys::identity;
 use crate::{analysis, import, plan, render};
 use clap::Args;
@@ -38,6 +38,25 @@ impl Root {
         let guardian = identity::invoker().map(|_| Guardian::start(false)).transpose()?;
         become_invoker(self.as_root)?;
         Ok(guardian)
+    }
+
+    /// Undoes what a dead run left, and gives the guardian if the plan has work for one. Call it
+    /// before the topology or the environment is read, which would show that run's controls.
+    pub fn take_machine(&self, started: Option<Guardian>, plan: &Plan) -> Result<Option<Guardian>, Error> {
+        let changes = plan.controls.iter().any(|control| control.is_machine_wide())
+            || plan.judging.metric_names().any(|name| name == Metric::PeakTree.name());
+        let has_root = self.sudo || started.is_some();
+        let needed = changes || has_root && plan.controls.contains(&Control::Nice);
+        if !needed && !host::is_changed() {
+            return Ok(None);
+        }
+        let mut guardian = started.map_or_else(|| Guardian::start(self.sudo), Ok)?;
+        match guardian.recover(changes)? {
+            Found::Untouched => {}
+            Found::Restored(done) => say(&format!("An earlier run was killed. {}", restore::outcome(&done))),
+            Found::Changed => say(restore::CHANGED),
+        }
+        Ok(needed.then_some(guardian))
     }
 }
 

@@ -1,16 +1,24 @@
 //! `benchdrive restore`: puts back what a run changed, where its guardian was killed too.
 
 use crate::host;
+use crate::record::Restoration;
 use std::io::{self, Write};
+
+pub const CHANGED: &str = "warning: another run's controls are in force on this machine. If that run is dead: \
+                           sudo benchdrive restore";
 
 /// Needs root's rights, so call it before dropping them. Exits 1 where a value was left.
 pub fn run() -> Result<u8, host::Error> {
-    let (text, status) = match host::restore()? {
-        None => ("Nothing to restore.\n".to_owned(), 0),
-        Some(done) if done.left.is_empty() => ("Machine settings restored.\n".to_owned(), 0),
-        Some(done) => (format!("Machine settings restored, except:\n  {}\n", done.left.join("\n  ")), 1),
-    };
+    let done = host::restore()?;
+    let text = done.as_ref().map_or("Nothing to restore.".to_owned(), outcome);
     // The machine is back whether or not anyone reads this.
-    let _ = io::stdout().write_all(text.as_bytes());
-    Ok(status)
+    let _ = writeln!(io::stdout(), "{text}");
+    Ok(done.is_some_and(|done| !done.left.is_empty()).into())
+}
+
+pub fn outcome(done: &Restoration) -> String {
+    match done.left.as_slice() {
+        [] => "Machine settings restored.".to_owned(),
+        left => format!("Machine settings restored, except:\n  {}", left.join("\n  ")),
+    }
 }

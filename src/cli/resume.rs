@@ -41,6 +41,7 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
         return Err(refuse("--as-root must be given exactly if the campaign was begun with it".into()));
     }
     processes.map_or(Ok(()), |launches| raise(&mut evidence, launches)).map_err(refuse)?;
+    let guardian = root.take_machine(guardian, &evidence.config.plan)?;
     let now = measure::environment(&evidence.config.plan)?;
     let changes = changes(&evidence, &now);
     if !changes.is_empty() {

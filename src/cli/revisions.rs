@@ -10,7 +10,7 @@ use crate::record::Plan;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use tempfile::TempDir;
 
 const WORKING_TREE: &str = ".";
@@ -114,7 +114,7 @@ fn run_build(plan: &Plan, revision: &str, script: &str, directory: &Path) -> Res
 }
 
 fn git(directory: &Path, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<OsString, Error> {
-    let mut command = Command::new("git");
+    let mut command = crate::sys::identity::without_root("git");
     // Set where benchdrive runs in a git hook, and would point every checkout at the user's own.
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
     command

@@ -90,6 +90,7 @@ fn run(
     shared.out.as_deref().map_or(Ok(()), Store::check_vacant)?;
     let outputs = shared.outputs.check(shared.out.as_deref())?;
 
+    let guardian = shared.root.take_machine(guardian, &plan)?;
     let caught = signals::catch();
     let checkouts =
         Checkouts::build(&mut plan, &settings.commands.revisions, settings.commands.build.as_deref())?;

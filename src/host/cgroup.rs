@@ -67,6 +67,13 @@ pub fn memory_headroom(machine: &Machine) -> Option<u64> {
     own(machine, "memory").into_iter().filter_map(headroom).min()
 }
 
+/// Whether someone else's cgroup beside [`OURS`] has any of these CPUs in its cpuset.
+pub fn others_name(machine: &Machine, cpus: &[usize]) -> bool {
+    let groups = machine.numbered::<String>(ROOT, "").into_iter().map(|name| format!("{ROOT}/{name}"));
+    let mut named = groups.filter(|at| at != OURS).flat_map(|at| machine.cpus(&format!("{at}/cpuset.cpus")));
+    named.any(|cpu| cpus.contains(&cpu))
+}
+
 fn creation(path: &str, role: Role) -> Step {
     Step { setting: Setting::Cgroup(path.to_owned()), old: OFF.into(), new: ON.into(), role }
 }

@@ -3,12 +3,12 @@
 //! No request holds a path, and the guardian checks each process id: the driver may have fewer
 //! rights than it.
 
-use super::Error;
+use super::{Error, Preview};
 use crate::record::{Control, ControlReport, Restoration};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -17,18 +17,17 @@ use std::process::{Child, Command};
 /// The first argument with which the driver's own executable becomes the guardian.
 pub const GUARDIAN_ARGUMENT: &str = "__guardian";
 
-/// What applying a control would come to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Preview {
-    pub report: ControlReport,
-    pub changes: Vec<Change>,
-}
+/// In bytes. The guardian is exempt from the out-of-memory killer, so its input is bounded.
+const LONGEST_LINE: u64 = 16 << 20;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Change {
-    pub what: String,
-    pub old: String,
-    pub new: String,
+/// The machine as a run finds it.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Found {
+    Untouched,
+    /// A dead run had changed it.
+    Restored(Restoration),
+    /// Another run's controls are in force: it is alive, or undoing them needs root.
+    Changed,
 }
 
 /// The first line to the guardian. It answers whether its first process has left it on its own.
@@ -41,7 +40,7 @@ pub(super) struct Hello {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Request {
-    Recover,
+    Recover(bool),
     Preview(BTreeSet<Control>, Vec<usize>),
     Apply(BTreeSet<Control>, Vec<usize>),
     Admit(i32, Option<i32>),
@@ -82,8 +81,9 @@ impl Guardian {
 
     /// Undoes what a dead run left, where the guardian has the rights. Call it before reading the
     /// topology or the environment, which would otherwise show that run's controls.
-    pub fn recover(&mut self) -> Result<Option<Restoration>, Error> {
-        self.ask(&Request::Recover)
+    /// With `claim` it also takes the machine's lock, and fails where another run holds it.
+    pub fn recover(&mut self, claim: bool) -> Result<Found, Error> {
+        self.ask(&Request::Recover(claim))
     }
 
     /// What [`Self::apply`] would do. Controls that would take effect read as applied.
@@ -100,9 +100,9 @@ impl Guardian {
         self.ask(&Request::Apply(controls.clone(), cpus.to_vec()))
     }
 
-    /// Lets a descendant into the shield and the swap limit, and says whether it took the nice
-    /// value. Set its affinity afterwards.
-    pub fn admit(&mut self, pid: i32, nice: Option<i32>) -> Result<bool, Error> {
+    /// Lets a descendant into the shield and the swap limit, and tries to give it the nice value.
+    /// Set its affinity afterwards.
+    pub fn admit(&mut self, pid: i32, nice: Option<i32>) -> Result<(), Error> {
         self.ask(&Request::Admit(pid, nice))
     }
 
@@ -111,7 +111,7 @@ impl Guardian {
         self.ask(&Request::BeforeLaunch)
     }
 
-    /// Starts a fresh count of the memory of whatever this launcher runs next.
+    /// Starts a fresh count of the memory of whatever this launcher runs next. Set its affinity afterwards.
     pub fn track_memory(&mut self, launcher: i32) -> Result<(), Error> {
         self.ask(&Request::TrackMemory(launcher))
     }
@@ -163,7 +163,7 @@ pub(super) fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<
 
 pub(super) fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<T> {
     let mut line = String::new();
-    if from.read_line(&mut line)? == 0 {
+    if from.take(LONGEST_LINE).read_line(&mut line)? == 0 {
         return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it ended without an answer"));
     }
     Ok(serde_json::from_str(&line)?)

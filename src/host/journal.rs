@@ -1,11 +1,13 @@
 //! The one file that says how to put this machine back: steps in, and out again after a crash.
 //!
-//! It is JSON Lines, appended to before each change. A torn last line belongs to a change that was
-//! never made. It lives in `/run`, which only root can write, and is void after a reboot.
+//! Each line is a checksum and JSON, appended before the change that it describes. A torn last line
+//! belongs to a change that was never made. Nothing is written from a journal with any other damage.
+//! It lives in `/run`, which only root can write, and is void after a reboot.
 
 use super::Error;
 use super::machine::Machine;
 use super::setting::Setting;
+use crate::record::short_hash;
 use nix::unistd::geteuid;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -57,6 +59,28 @@ enum Line {
     Undoing,
 }
 
+impl Line {
+    fn encode(&self) -> io::Result<String> {
+        let json = serde_json::to_string(self)? + "\n";
+        Ok(format!("{} {json}", short_hash(json.as_bytes())))
+    }
+
+    fn decode(bytes: &[u8]) -> io::Result<Self> {
+        let parts = str::from_utf8(bytes).ok().and_then(|text| text.split_once(' '));
+        let intact = parts.filter(|(checksum, json)| *checksum == short_hash(json.as_bytes()));
+        intact.and_then(|(_, json)| serde_json::from_str(json).ok()).ok_or_else(|| {
+            io::Error::other(format!(
+                "it is damaged, or another version's; restore with that version, or remove {PATH} and reboot"
+            ))
+        })
+    }
+}
+
+/// Whether some run, alive or dead, has changes in force. Needs no rights.
+pub fn is_changed() -> bool {
+    Machine::REAL.has(PATH)
+}
+
 /// Holding one is holding the machine's lock.
 pub struct Journal {
     path: PathBuf,
@@ -105,12 +129,9 @@ impl Journal {
             read => read?,
         };
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-        for line in serde_json::Deserializer::from_slice(&bytes[..whole]).into_iter() {
-            let unknown = |error| format!("{error}; restore with the version that wrote {PATH}, or reboot");
-            match line.map_err(|error| io::Error::other(unknown(error)))? {
-                Line::Boot(boot) if boot != self.boot => break,
-                line => self.note(line),
-            }
+        let mut lines = bytes[..whole].split_inclusive(|&byte| byte == b'\n').map(Line::decode);
+        if matches!(lines.next().transpose()?, Some(Line::Boot(boot)) if boot == self.boot) {
+            lines.try_for_each(|line| line.map(|line| self.note(line)))?;
         }
         if self.steps.is_empty() {
             return self.clear();
@@ -135,11 +156,11 @@ impl Journal {
     }
 
     fn write(&mut self, line: &Line) -> io::Result<()> {
-        let mut text = serde_json::to_string(line)? + "\n";
+        let mut text = line.encode()?;
         let file = match &mut self.file {
             Some(file) => file,
             None => {
-                text.insert_str(0, &(serde_json::to_string(&Line::Boot(self.boot.clone()))? + "\n"));
+                text.insert_str(0, &Line::Boot(self.boot.clone()).encode()?);
                 self.file.insert(open(&self.path)?)
             }
         };

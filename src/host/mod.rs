@@ -13,6 +13,7 @@ mod load;
 mod machine;
 mod meter;
 mod noise;
+mod preview;
 mod serve;
 mod setting;
 #[cfg(test)]
@@ -23,10 +24,12 @@ mod tuning;
 mod undo;
 
 pub use environment::{environment, machine_fingerprint};
-pub use guardian::{Change, GUARDIAN_ARGUMENT, Guardian, Preview};
+pub use guardian::{Found, GUARDIAN_ARGUMENT, Guardian};
+pub use journal::is_changed;
 pub use load::{available_memory, busy_cpus};
 pub use meter::Meter;
 pub use noise::{Finding, findings};
+pub use preview::{Change, Preview};
 pub use serve::serve;
 pub use topology::topology;
 pub use undo::restore;
@@ -43,8 +46,7 @@ pub enum Error {
     #[error("cannot keep the journal in {}: {cause}", path.display())]
     Journal { path: PathBuf, cause: io::Error },
     #[error(
-        "another benchdrive run is changing this machine; wait for it to end, or leave the machine \
-         alone with --process-only"
+        "another benchdrive run is changing this machine, and will put it back itself; wait for it to end"
     )]
     Busy,
     #[error("cannot put the machine back without root; run `sudo benchdrive restore`")]

@@ -3,19 +3,24 @@
 //! However its loop ends (a request, the driver's death, a panic), the [`Tuning`] is dropped, and
 //! that puts the machine back.
 
+use super::controls::Scope;
 use super::guardian::{Hello, Request, receive, send};
 use super::machine::Machine;
+use super::preview::preview;
 use super::tuning::Tuning;
-use super::{Error, threads, undo};
+use super::{Error, threads};
 use crate::record::{ControlReport, ControlState, Restoration};
-use crate::sys::child;
+use crate::sys::{child, identity};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::SignalFd;
 use nix::sys::socket::{getsockopt, sockopt};
+use nix::sys::stat::{Mode, umask};
 use serde::Serialize;
+use std::fs;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 
 const ENDING_SIGNALS: [Signal; 4] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
 
@@ -25,14 +30,24 @@ type Finished = (Vec<ControlReport>, Option<Restoration>);
 pub fn serve() -> Result<(), Error> {
     let failed = |cause| Error::Start("the guardian, which only benchdrive itself can use", cause);
     let Hello { driver } = receive(&mut io::stdin().lock()).map_err(failed)?;
-    if driver <= 0 || !threads::descends_from(&Machine::REAL, threads::own_id(), driver) {
+    if !is_driver(driver) {
         return Err(failed(io::Error::other("the driver is not among its ancestors in /proc")));
     }
     if let Some(signals) = detach().map_err(failed)? {
         // The line fails when the driver dies, and there is no one to tell.
-        let _ = answer_requests(Tuning::new(Machine::REAL, driver), &signals);
+        let _ = answer_requests(driver, &signals);
     }
     Ok(())
+}
+
+/// The guardian acts on the descendants of whatever passes for the driver. So a user whom sudo
+/// allows nothing but the guardian must not be able to name init, or their ssh server.
+fn is_driver(process: i32) -> bool {
+    let program =
+        |process: i32| fs::metadata(format!("/proc/{process}/exe")).ok().map(|file| (file.dev(), file.ino()));
+    process > 0
+        && threads::descends_from(&Machine::REAL, threads::own_id(), process)
+        && (identity::invoker().is_none() || program(process) == program(threads::own_id()))
 }
 
 /// Forks into a session of its own, out of reach of what is sent to the driver's process group,
@@ -54,6 +69,9 @@ fn detach() -> io::Result<Option<SignalFd>> {
     }
     nix::unistd::setsid()?;
     nix::unistd::chdir("/")?;
+    umask(Mode::S_IWGRP | Mode::S_IWOTH);
+    // So that `killall -9 benchdrive` leaves it to do its work.
+    nix::sys::prctl::set_name(c"bench-guardian")?;
     // A benchmark that uses up the memory must not cost the machine its guardian. This needs root.
     let _ = Machine::REAL.write("/proc/self/oom_score_adj", "-1000");
     let signals = SignalFd::new(&SigSet::from_iter(ENDING_SIGNALS))?;
@@ -65,7 +83,8 @@ fn reply(answer: Result<impl Serialize, Error>) -> io::Result<()> {
     send(&mut io::stdout().lock(), &answer.map_err(|error| error.to_string()))
 }
 
-fn answer_requests(mut tuning: Tuning, signals: &SignalFd) -> io::Result<()> {
+fn answer_requests(driver: i32, signals: &SignalFd) -> io::Result<()> {
+    let mut tuning = Tuning::new(Machine::REAL, driver);
     let input = io::stdin();
     let mut early: Option<(&'static str, Finished)> = None;
     loop {
@@ -82,11 +101,10 @@ fn answer_requests(mut tuning: Tuning, signals: &SignalFd) -> io::Result<()> {
             (Request::Finish, Some((_, finished))) => return reply(Ok(finished)),
             (Request::Finish, None) => return reply(Ok((tuning.read_back(), tuning.restore()))),
             (_, Some((signal, _))) => reply(Err::<(), _>(Error::Interrupted(signal))),
-            (Request::Recover, _) => reply(match undo::restore() {
-                Err(Error::Busy | Error::NeedsRoot) => Ok(None),
-                recovered => recovered,
-            }),
-            (Request::Preview(controls, cpus), _) => reply(Ok(tuning.preview(&controls, &cpus))),
+            (Request::Recover(claim), _) => reply(tuning.recover(claim)),
+            (Request::Preview(controls, cpus), _) => {
+                reply(Ok(preview(&Scope::new(&Machine::REAL, &controls, &cpus, driver))))
+            }
             (Request::Apply(controls, cpus), _) => reply(tuning.apply(&controls, &cpus)),
             (Request::Admit(pid, nice), _) => reply(tuning.admit(pid, nice)),
             (Request::BeforeLaunch, _) => reply(tuning.before_launch()),

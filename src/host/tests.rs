@@ -1,10 +1,12 @@
 //! On trees of plain files, which reach no real process, cgroup, swap area or device.
 
-use super::controls::others;
+mod damage;
+
+use super::controls::{Scope, others};
 use super::journal::{self, Journal};
 use super::machine::{CPU, Machine};
 use super::threads::{Thread, Threads};
-use super::tuning::{self, Tuning};
+use super::tuning::Tuning;
 use super::*;
 use crate::record::Control::{self, *};
 use crate::record::{ControlReport, ControlState, Restoration};
@@ -116,7 +118,7 @@ fn controls_take_effect_and_the_old_values_come_back() {
 fn a_preview_gives_old_and_new_values_and_changes_nothing() {
     let fake = Fake::new();
     let before = fake.snapshot();
-    let previews = Tuning::new(fake.machine.clone(), 100).preview(&[Pin, Turbo].into(), &[3]);
+    let previews = preview::preview(&Scope::new(&fake.machine, &[Pin, Turbo].into(), &[3], 100));
     let change = Change { what: NO_TURBO.into(), old: "0".into(), new: "1".into() };
     assert_eq!(previews.into_iter().map(|preview| preview.changes).collect_vec(), [[change]]);
     assert_eq!(fake.snapshot(), before);
@@ -198,12 +200,11 @@ fn the_next_run_never_takes_a_dead_runs_values_for_the_originals() {
 }
 
 #[test]
-fn a_journal_from_another_boot_is_not_replayed() {
+fn a_run_claims_the_machine_before_it_changes_anything() {
     let fake = Fake::new();
-    fake.apply(&[Turbo], &[3]).0.abandon();
-    fake.put("/proc/sys/kernel/random/boot_id", "second");
-    assert_eq!(undo::recover(&fake.machine).unwrap(), None);
-    assert_eq!(fake.machine.text(NO_TURBO), "1");
+    let mut first = Tuning::new(fake.machine.clone(), 100);
+    assert_eq!(first.recover(true).unwrap(), Found::Untouched);
+    assert!(matches!(Journal::lock(&fake.machine, Duration::ZERO), Err(Error::Busy)));
 }
 
 #[test]
@@ -344,7 +345,7 @@ fn the_users_shell_terminal_display_and_pipeline_are_spared() {
         symlink(target, fake.machine.path(&format!("/proc/{process}/fd/1"))).unwrap();
     }
     let controls = BTreeSet::new();
-    let spared = others::spared(&tuning::scope(&fake.machine, &controls, &[], 100), &threads);
+    let spared = others::spared(&Scope::new(&fake.machine, &controls, &[], 100), &threads);
     assert_eq!(threads.keys().filter(|id| !spared.contains(id)).collect_vec(), [&42, &50, &103]);
 }
 

@@ -7,7 +7,7 @@ use super::machine::Machine;
 use super::setting::Setting;
 use super::threads::{self, Threads};
 use super::undo::{self, PASSES};
-use super::{Change, Error, Preview, topology};
+use super::{Error, Found};
 use crate::record::{Control, ControlReport, ControlState, Restoration};
 use crate::sys::scheduling;
 use itertools::Itertools;
@@ -25,13 +25,12 @@ const READ_BACK_PATIENCE: Duration = Duration::from_millis(250);
 pub struct Tuning {
     machine: Machine,
     driver: i32,
-    /// Taken when the first change is due.
+    /// Taken before the first value is read.
     journal: Option<Journal>,
-    /// What undoing a dead run's journal left.
-    left_earlier: Vec<String>,
+    /// What undoing a dead run's journal came to, until the driver is told.
+    earlier: Option<Restoration>,
     outcomes: Vec<(Control, Result<InForce, Refusal>)>,
     latency: Option<File>,
-    launchers: Vec<i32>,
     accounts: Option<Accounts>,
 }
 
@@ -51,31 +50,34 @@ impl Tuning {
             machine,
             driver,
             journal: None,
-            left_earlier: Vec::new(),
+            earlier: None,
             outcomes: Vec::new(),
             latency: None,
-            launchers: Vec::new(),
             accounts: None,
         }
     }
 
-    pub fn preview(&self, controls: &BTreeSet<Control>, cpus: &[usize]) -> Vec<Preview> {
-        let scope = scope(&self.machine, controls, cpus, self.driver);
-        let threads = threads::all(&self.machine);
-        let ids = threads.keys().copied().collect_vec();
-        let preview = |name| match controls::plan(name, &scope) {
-            Err(Refusal(state, detail)) => {
-                Preview { report: ControlReport { name, state, detail }, changes: Vec::new() }
+    /// Undoes what a dead run left. With `claim` the machine is this run's from here on, so that
+    /// a second run is refused before it has launched anything or read a tuned value.
+    pub fn recover(&mut self, claim: bool) -> Result<Found, Error> {
+        if claim && self.machine.is_privileged() {
+            self.claim()?;
+            return Ok(self.earlier.take().map_or(Found::Untouched, Found::Restored));
+        }
+        match undo::recover(&self.machine) {
+            Err(Error::Busy | Error::NeedsRoot) => Ok(Found::Changed),
+            recovered => Ok(recovered?.map_or(Found::Untouched, Found::Restored)),
+        }
+    }
+
+    /// Takes the lock, or says why no journal can be kept here.
+    fn claim(&mut self) -> Result<Option<String>, Error> {
+        match self.lock() {
+            Err(Error::Journal { path, cause }) if cause.raw_os_error().is_some() => {
+                Ok(Some(format!("no journal can be kept in {}: {cause}", path.display())))
             }
-            Ok(Intent { mut steps, detail, sweep }) => {
-                if let Some(sweep) = sweep.filter(|_| !shield::is_covered(name, &scope)) {
-                    steps.extend(sweep.steps(&scope, &threads, &ids));
-                }
-                let report = ControlReport { name, state: ControlState::Applied, detail };
-                Preview { report, changes: changes(steps) }
-            }
-        };
-        in_order(controls).map(preview).sorted_by_key(|preview| preview.report.name).collect()
+            locked => locked.map(|_| None),
+        }
     }
 
     pub fn apply(
@@ -85,26 +87,14 @@ impl Tuning {
     ) -> Result<Vec<ControlReport>, Error> {
         assert!(self.outcomes.is_empty(), "controls are applied once");
         let machine = self.machine.clone();
-        let scope = scope(&machine, controls, cpus, self.driver);
         // Before any value is read, so that another run's is never taken for the original.
-        let no_journal =
-            match (machine.is_privileged() && in_order(controls).next().is_some()).then(|| self.lock()) {
-                Some(Err(Error::Journal { path, cause })) if cause.raw_os_error().is_some() => {
-                    Some((path, cause))
-                }
-                Some(Err(error)) => return Err(error),
-                _ => None,
-            };
-        for control in in_order(controls) {
+        let no_journal = if machine.is_privileged() { self.claim()? } else { None };
+        let scope = Scope::new(&machine, controls, cpus, self.driver);
+        for control in scope.in_order() {
             let outcome = match (controls::plan(control, &scope), &no_journal) {
                 (Err(refusal), _) => Err(refusal),
-                (Ok(intent), Some((path, cause)))
-                    if intent.sweep.is_some() || intent.steps.iter().any(Step::changes) =>
-                {
-                    Err(Refusal(
-                        ControlState::Denied,
-                        format!("no journal can be kept in {}: {cause}", path.display()),
-                    ))
+                (Ok(intent), Some(why)) if intent.changes() => {
+                    Err(Refusal(ControlState::Denied, why.clone()))
                 }
                 (Ok(intent), _) => self.enforce(control, intent, &scope)?,
             };
@@ -113,18 +103,13 @@ impl Tuning {
         if let Some(journal) = self.journal.as_mut().filter(|journal| !journal.steps.is_empty()) {
             journal.settle(&machine)?;
         }
-        for launcher in std::mem::take(&mut self.launchers) {
-            if threads::descends_from(&machine, launcher, self.driver) {
-                self.admit(launcher, None)?;
-            }
-        }
         Ok(self.read_back())
     }
 
     fn lock(&mut self) -> Result<&mut Journal, Error> {
         if self.journal.is_none() {
             let mut journal = Journal::lock(&self.machine, journal::PATIENCE)?;
-            self.left_earlier = undo::undo(&self.machine, &mut journal).unwrap_or_default().left;
+            self.earlier = undo::undo(&self.machine, &mut journal);
             self.journal = Some(journal);
         }
         Ok(self.journal.as_mut().expect("just taken"))
@@ -278,32 +263,20 @@ impl Tuning {
         if is_ours { Ok(()) } else { Err(Error::Admit(pid, io::Error::other("the driver did not start it"))) }
     }
 
-    /// Joining a cgroup can reset the affinity. A launcher keeps its own where it can.
-    fn moving(pid: i32, join: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-        let pid = Pid::from_raw(pid);
-        let cpus = scheduling::affinity(pid)?;
-        join()?;
-        if scheduling::affinity(pid)? != cpus {
-            let _ = scheduling::set_affinity(pid, &cpus);
-        }
-        Ok(())
-    }
-
-    pub fn admit(&mut self, pid: i32, nice: Option<i32>) -> Result<bool, Error> {
+    pub fn admit(&self, pid: i32, nice: Option<i32>) -> Result<(), Error> {
         self.check_launcher(pid)?;
         let machine = &self.machine;
         let is_limited = self.is_applied(Control::Swap)
             && machine.text(&format!("{}/memory.swap.max", cgroup::OURS)) == "0";
         if self.journal.is_some() && (is_limited || shield::is_partitioned(machine)) {
             let group = self.accounts.as_ref().map_or(cgroup::OURS.to_owned(), Accounts::lobby);
-            Self::moving(pid, || cgroup::join(machine, &group, pid))
-                .map_err(|cause| Error::Admit(pid, cause))?;
-        } else if self.outcomes.is_empty() {
-            self.launchers.push(pid);
+            cgroup::join(machine, &group, pid).map_err(|cause| Error::Admit(pid, cause))?;
         }
-        let pid = Pid::from_raw(pid);
-        Ok(nice
-            .is_some_and(|nice| scheduling::set_nice(pid, nice).is_ok() && scheduling::nice(pid) == Ok(nice)))
+        if let Some(nice) = nice {
+            // The driver reads it back.
+            let _ = scheduling::set_nice(Pid::from_raw(pid), nice);
+        }
+        Ok(())
     }
 
     pub fn before_launch(&self) -> Result<(), Error> {
@@ -332,7 +305,7 @@ impl Tuning {
             self.accounts = Some(accounts);
         }
         let accounts = self.accounts.as_mut().expect("just made");
-        Self::moving(launcher, || accounts.renew(&self.machine, launcher)).map_err(failed)
+        accounts.renew(&self.machine, launcher).map_err(failed)
     }
 
     pub fn peak_memory(&self, launcher: i32) -> Result<u64, Error> {
@@ -343,11 +316,7 @@ impl Tuning {
     /// Puts the machine back and gives up the lock. `None` where nothing was changed.
     pub fn restore(&mut self) -> Option<Restoration> {
         self.latency = None;
-        let mut restoration = undo::undo(&self.machine, &mut self.journal.take()?);
-        if !self.left_earlier.is_empty() {
-            restoration.get_or_insert_default().left.append(&mut self.left_earlier);
-        }
-        restoration
+        undo::undo(&self.machine, &mut self.journal.take()?)
     }
 
     /// As if the process had been killed.
@@ -364,36 +333,4 @@ impl Drop for Tuning {
             let _ = writeln!(io::stderr(), "benchdrive: {left}");
         }
     }
-}
-
-fn in_order(controls: &BTreeSet<Control>) -> impl Iterator<Item = Control> {
-    controls::ORDER.into_iter().filter(|control| controls.contains(control))
-}
-
-pub(super) fn scope<'a>(
-    machine: &'a Machine,
-    controls: &'a BTreeSet<Control>,
-    cpus: &'a [usize],
-    driver: i32,
-) -> Scope<'a> {
-    Scope { machine, controls, cpus, driver, topology: topology::read(machine, &[]) }
-}
-
-/// Threads with the same old and new value share a line.
-fn changes(steps: Vec<Step>) -> Vec<Change> {
-    let keyed = steps.into_iter().filter(Step::changes).map(|Step { setting, old, new, .. }| match setting {
-        Setting::Thread(attribute, _) => (attribute.to_string(), true, old, new),
-        other => (other.to_string(), false, old, new),
-    });
-    let keyed = keyed.collect_vec();
-    let counts = keyed.iter().counts();
-    let change = |key @ (what, of_threads, old, new): &(String, bool, String, String)| {
-        let what = match (of_threads, counts[key]) {
-            (false, _) => what.clone(),
-            (true, 1) => format!("{what} of 1 thread"),
-            (true, count) => format!("{what} of {count} threads"),
-        };
-        Change { what, old: old.clone(), new: new.clone() }
-    };
-    keyed.iter().unique().map(change).collect()
 }

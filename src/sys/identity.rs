@@ -1,7 +1,11 @@
 //! Becoming the user who typed `sudo`.
 
-use nix::unistd::{Gid, Uid, User, geteuid, getgid, initgroups, setgroups, setresgid, setresuid};
+use nix::unistd::{
+    Gid, Uid, User, getegid, geteuid, getgid, getuid, initgroups, setgroups, setresgid, setresuid,
+};
 use std::ffi::CString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 /// Who ran `sudo`, where this process is root because someone else did.
 pub fn invoker() -> Option<(Uid, Gid)> {
@@ -35,4 +39,21 @@ pub fn become_invoker((uid, gid): (Uid, Gid), keep_root: bool) -> nix::Result<()
     }
     // Changing user hides /proc/self from the process itself, which starts its helpers through it.
     nix::sys::prctl::set_dumpable(true)
+}
+
+/// A program that the driver runs for its own ends, such as git. Where root was kept as the real
+/// user it gets none of that: a shell would take it up, and run the user's scripts as root.
+pub fn without_root(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    let (uid, gid) = (geteuid(), getegid());
+    if getuid() != uid {
+        // SAFETY: two plain system calls, which neither allocate nor lock.
+        unsafe {
+            command.pre_exec(move || {
+                setresgid(gid, gid, gid)?;
+                Ok(setresuid(uid, uid, uid)?)
+            })
+        };
+    }
+    command
 }

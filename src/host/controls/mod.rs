@@ -21,7 +21,7 @@ pub use switches::{DROP_CACHES, LATENCY};
 
 /// The order of applying. `sync` can take long, so it comes before there is anything to put back.
 /// The floor needs turbo's effect on the limits, and a partition can change the workqueues' mask.
-pub const ORDER: [Control; 15] = [
+const ORDER: [Control; 15] = [
     Control::Sync,
     Control::Governor,
     Control::Turbo,
@@ -74,6 +74,11 @@ pub type Planned = Result<Intent, Refusal>;
 impl Intent {
     fn new(steps: Vec<Step>, detail: impl Into<String>) -> Self {
         Self { steps, detail: detail.into(), sweep: None }
+    }
+
+    /// Whether there would be anything to put back.
+    pub fn changes(&self) -> bool {
+        self.sweep.is_some() || self.steps.iter().any(Step::changes)
     }
 }
 
@@ -128,7 +133,7 @@ pub fn fallback(control: Control, failed: &Intent, machine: &Machine) -> Option<
 
 /// Drops the optional steps that would be refused. A value that is already right needs no rights.
 fn permitted(machine: &Machine, mut intent: Intent) -> Planned {
-    if intent.sweep.is_none() && !intent.steps.iter().any(Step::changes) {
+    if !intent.changes() {
         intent.steps.retain(|step| step.role != Role::Follower);
         return Ok(intent);
     }
@@ -162,7 +167,21 @@ impl Sweep {
     }
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        controls: &'a BTreeSet<Control>,
+        cpus: &'a [usize],
+        driver: i32,
+    ) -> Self {
+        Self { machine, controls, cpus, driver, topology: super::topology::read(machine, &[]) }
+    }
+
+    /// The machine-wide ones among the controls.
+    pub fn in_order(&self) -> impl Iterator<Item = Control> {
+        ORDER.into_iter().filter(|control| self.controls.contains(control))
+    }
+
     /// The online CPUs that share a core with a measured one, and are not measured themselves.
     fn siblings(&self) -> Vec<usize> {
         let (measured, others): (Vec<_>, Vec<_>) =

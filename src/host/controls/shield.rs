@@ -24,7 +24,9 @@ pub fn shield(scope: &Scope) -> Planned {
     let mut measured = scope.topology.cpus.iter().filter(|cpu| scope.cpus.contains(&cpu.id));
     let kind = if measured.all(|cpu| cpu.isolated) { "isolated" } else { "root" };
     let files = [["cpuset.cpus", "", list.as_str()], [PARTITION, "member", kind]];
-    let steps = cgroup::steps(scope.machine, "cpuset", &files, Role::Optional).unwrap_or_default();
+    let steps = cgroup::steps(scope.machine, "cpuset", &files, Role::Optional);
+    // Ours would be invalid, and asking for those CPUs would make another's partition invalid too.
+    let steps = steps.filter(|_| !cgroup::others_name(scope.machine, &reserved)).unwrap_or_default();
     Ok(Intent { steps, detail: format!("CPU {list} reserved"), sweep: Some(Sweep::Evict(reserved)) })
 }
 

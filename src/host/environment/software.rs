@@ -5,13 +5,14 @@ use super::privacy::Privacy;
 use crate::host::Error;
 use crate::host::machine::{Machine, field};
 use crate::record::{Facts, Git};
+use crate::sys::identity;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 const TOOLS: &[&str] =
@@ -149,7 +150,7 @@ fn output(
 ) -> Option<String> {
     let mut printed =
         File::from(nix::sys::memfd::memfd_create("probe", nix::sys::memfd::MFdFlags::MFD_CLOEXEC).ok()?);
-    let mut probe = Command::new(program)
+    let mut probe = identity::without_root(program)
         .args(arguments)
         .current_dir(directory)
         // Asking for a version must not download a toolchain.

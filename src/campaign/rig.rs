@@ -6,7 +6,7 @@ use crate::launch::{self, Launcher, Seat};
 use crate::record::{
     Control, ControlReport, ControlState, Disturbance, Metric, Plan, Restoration, Schedule, cpu_list,
 };
-use crate::sys::scheduling;
+use crate::sys::{identity, scheduling};
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 use strum::VariantArray;
@@ -172,7 +172,8 @@ impl Rig {
         }
         // After joining a cgroup, which resets the mask.
         if slot.cpus.as_deref() != Some(cpus) {
-            let set = scheduling::set_affinity(pid, if cpus.is_empty() { self.seat.home() } else { cpus });
+            let wanted = if cpus.is_empty() { self.seat.home() } else { cpus };
+            let set = identity::as_real_user(|| scheduling::set_affinity(pid, wanted));
             if !cpus.is_empty() && set.and_then(|()| scheduling::affinity(pid)).as_deref() != Ok(cpus) {
                 return Err(Error::Refused(format!(
                     "cannot pin to CPU {}: this cpuset does not allow it",

@@ -82,6 +82,18 @@ impl Setting {
         }
     }
 
+    /// Linux 6.1 accepts a thread's CPUs, and keeps only those that are online.
+    pub fn lost_offline_cpus(&self, machine: &Machine, written: &str) -> bool {
+        let cpus = |list: &str| parse_cpu_list(list).unwrap_or_default();
+        let is_lost = |now: String| {
+            let online = machine.cpus(&format!("{CPU}/online"));
+            cpus(written).iter().any(|cpu| !online.contains(cpu) && !cpus(&now).contains(cpu))
+        };
+        matches!(self, Self::Thread(Attribute::Cpus, _))
+            && has_offline_cpus(machine)
+            && self.read(machine).is_ok_and(is_lost)
+    }
+
     /// What would stop root from writing it, as far as can be told without trying.
     pub fn may_write(&self, machine: &Machine) -> io::Result<()> {
         match self {

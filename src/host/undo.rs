@@ -79,6 +79,11 @@ impl Undo<'_> {
                 continue;
             }
             match step.setting.write(self.machine, &target) {
+                Ok(()) if step.setting.lost_offline_cpus(self.machine, &target) => self.leave(
+                    "this kernel took the offline CPUs out of threads' affinity; should you bring them \
+                     online, give them back with taskset"
+                        .to_owned(),
+                ),
                 Ok(()) => self.outcome.restored += u32::from(target == step.old),
                 Err(error) if is_gone(&error, &step.setting) || step.role == Role::Volatile => {}
                 Err(error) => {

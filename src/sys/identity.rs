@@ -1,7 +1,7 @@
 //! Becoming the user who typed `sudo`.
 
 use nix::unistd::{
-    Gid, Uid, User, getegid, geteuid, getgid, getuid, initgroups, setgroups, setresgid, setresuid,
+    Gid, Uid, User, getegid, geteuid, getgid, getuid, initgroups, seteuid, setgroups, setresgid, setresuid,
 };
 use std::ffi::CString;
 use std::os::unix::process::CommandExt;
@@ -39,6 +39,19 @@ pub fn become_invoker((uid, gid): (Uid, Gid), keep_root: bool) -> nix::Result<()
     }
     // Changing user hides /proc/self from the process itself, which starts its helpers through it.
     nix::sys::prctl::set_dumpable(true)
+}
+
+/// Makes a system call with the real user's rights, which are root's where root was kept. The
+/// kernel lets only those change the CPUs of a child that has returned to root.
+pub fn as_real_user<T>(call: impl FnOnce() -> nix::Result<T>) -> nix::Result<T> {
+    let (real, effective) = (getuid(), geteuid());
+    if real == effective {
+        return call();
+    }
+    seteuid(real)?;
+    let result = call();
+    seteuid(effective).expect("root can become anyone");
+    result
 }
 
 /// A program that the driver runs for its own ends, such as git. Where root was kept as the real

@@ -77,8 +77,8 @@ fn settings(campaign: &Campaign) -> Vec<String> {
     });
     let lines = [
         Some(controls.into_iter().flatten().join("    ")),
-        // Where it is pinned, the summary has named the CPUs.
-        schedule.cpus.is_none().then_some(schedule.cpu_choice),
+        // For one CPU, the summary has said all. Several may come with a warning.
+        schedule.cpus.is_none_or(|cpus| cpus.len() > 1).then_some(schedule.cpu_choice),
         schedule.no_lockstep.map(|why| format!("no lockstep: {why}")),
         (!campaign.executables.is_empty()).then(|| format!("running: {}", found.join(", "))),
         schedule.shell_startup_seconds.map(|it| format!("shell start-up, included: {}", quantity(it, "s"))),

@@ -311,6 +311,8 @@ fn the_users_shell_terminal_display_and_pipeline_are_spared() {
         (101, 100, "launcher"),
         (102, 11, "tee"),
         (103, 11, "writer"),
+        (104, 1, "a hook's server"),
+        (105, 104, "its worker"),
         (20, 1, "sshd"),
         (30, 1, "compositor"),
         (40, 1, "other terminal"),
@@ -324,6 +326,7 @@ fn the_users_shell_terminal_display_and_pipeline_are_spared() {
             id,
             Thread {
                 id,
+                started: id as u64,
                 process: id,
                 parent,
                 session: 41,

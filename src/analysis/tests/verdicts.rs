@@ -187,8 +187,11 @@ proptest! {
 
 /// A program that ran for `running` seconds and waited for a CPU for `waiting`.
 fn delayed(running: f64, waiting: f64, children: f64, voluntary_switches: f64) -> Launch {
-    let account =
-        Disturbance { running_seconds: Some(running), waiting_seconds: Some(waiting), ..Disturbance::default() };
+    let account = Disturbance {
+        running_seconds: Some(running),
+        waiting_seconds: Some(waiting),
+        ..Disturbance::default()
+    };
     let launch = Launch { disturbance: Some(Box::new(account)), ..timed(running + waiting) };
     with(with(launch, Metric::CpuTime, running + children), Metric::VoluntarySwitches, voluntary_switches)
 }

@@ -119,6 +119,7 @@ pub fn spared(scope: &Scope, threads: &Threads) -> HashSet<i32> {
             || leads_terminal
             || piped.contains(&process.id)
             || scope.is_family(threads, process)
+            || is_young_daemon(threads, process, scope.driver)
             || VITAL_NAMES.iter().any(|name| process.name.starts_with(name))
             || files[&process.id].iter().any(|(_, target)| is_device(target))
             || is_service(machine, threads, process)
@@ -130,11 +131,23 @@ pub fn spared(scope: &Scope, threads: &Threads) -> HashSet<i32> {
         .collect()
 }
 
+/// An orphan that was born after the driver, or one of its children. A hook's server looks so, and
+/// the command would wait for it for ever.
+fn is_young_daemon(threads: &Threads, process: &Thread, driver: i32) -> bool {
+    let is_young = |up: &Thread| threads.get(&driver).is_some_and(|driver| up.started >= driver.started);
+    let is_orphan = |up: &Thread| up.parent == 1 || is_managed(threads, up);
+    threads::lineage(threads, process.id).any(|up| is_young(up) && is_orphan(up))
+}
+
+fn is_managed(threads: &Threads, process: &Thread) -> bool {
+    threads.get(&process.parent).is_some_and(|parent| parent.name == "systemd")
+}
+
 /// The main process of a system or desktop service. systemd kills one that stops answering.
 fn is_service(machine: &Machine, threads: &Threads, process: &Thread) -> bool {
-    let is_managed = threads.get(&process.parent).is_some_and(|parent| parent.name == "systemd");
     let names_service = |line: &str| line.ends_with(".service") && !line.contains("/app.slice/");
-    is_managed && machine.text(&format!("/proc/{}/cgroup", process.id)).lines().any(names_service)
+    is_managed(threads, process)
+        && machine.text(&format!("/proc/{}/cgroup", process.id)).lines().any(names_service)
 }
 
 /// Each descriptor with what it leads to.

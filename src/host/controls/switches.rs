@@ -2,6 +2,7 @@
 
 use super::{Intent, Planned, Refusal, set};
 use crate::host::machine::Machine;
+use std::fs::File;
 
 /// The limit written here holds while the file stays open, so it needs no journal.
 pub const LATENCY: &str = "/dev/cpu_dma_latency";
@@ -12,7 +13,8 @@ fn writable(machine: &Machine, path: &str, detail: &str) -> Planned {
     if !machine.is_privileged() && machine.has(path) {
         return Err(Refusal::needs_root());
     }
-    machine.may_write(path).map_err(|error| Refusal::of(path, &error))?;
+    // Opening changes nothing, and unlike access(2) it sees a container's rules for devices.
+    File::options().write(true).open(machine.path(path)).map_err(|error| Refusal::of(path, &error))?;
     Ok(Intent::new(Vec::new(), detail))
 }
 

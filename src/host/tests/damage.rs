@@ -42,8 +42,7 @@ proptest! {
         let root = fake.machine.path("/");
         for (path, value) in fake.snapshot() {
             let name = format!("/{}\"", path.strip_prefix(&root).unwrap().display());
-            let steps = whole.split("\"setting\"");
-            let is_kept = steps.filter(|step| !step.contains("follower")).any(|step| step.contains(&name));
+            let is_kept = whole.contains(&name);
             prop_assert_eq!(&value, if is_kept { &before[&path] } else { &tuned[&path] }, "{}", name);
         }
         prop_assert!(!fake.machine.has(journal::PATH));

@@ -8,6 +8,7 @@ mod docs;
 mod gate;
 mod hooks;
 mod kernels;
+mod machine;
 mod resume;
 mod shards;
 mod suites;

@@ -1,0 +1,65 @@
+//! The controls that stay within the driver's own processes, and the commands that only look.
+//! The machine-wide ones need a kernel of their own: `tests/machine/run`.
+
+use crate::desk::Desk;
+use serde_json::Value;
+use std::time::{Duration, Instant};
+
+fn state<'a>(report: &'a Value, control: &str) -> &'a str {
+    let controls = report["controls"].as_array().unwrap();
+    controls.iter().find(|it| it["name"] == control).unwrap()["state"].as_str().unwrap()
+}
+
+#[test]
+fn the_command_sees_what_the_report_says() {
+    let desk = Desk::new();
+    desk.script("probe", "cat /proc/self/personality >personality; nice >nice");
+    let report = desk.run("--preset usable --process-only -k 1 --json - ./probe").exits(0).json();
+    let personality = u32::from_str_radix(desk.read("personality").trim(), 16).unwrap();
+    assert_eq!(personality & 0x4_0000 != 0, state(&report, "aslr") == "applied");
+    assert_eq!(desk.read("nice").trim() == "-15", state(&report, "nice") == "applied");
+    for control in ["shield", "governor", "turbo", "smt", "swap", "sync", "irq"] {
+        assert_eq!(state(&report, control), "off");
+    }
+}
+
+#[test]
+fn a_users_preset_builds_on_default_unless_it_names_another() {
+    let desk = Desk::new();
+    desk.write("own.toml", "processes = 2").write("bare.toml", "preset = 'none'\nprocesses = 2");
+    for (preset, pin) in [("own.toml", "applied"), ("bare.toml", "off")] {
+        let report = desk.run(&format!("--preset {preset} -w 0 --json - true")).exits(0).json();
+        assert_eq!(state(&report, "pin"), pin);
+        assert_eq!(report["conditions"][0]["processes"], 2);
+    }
+}
+
+#[test]
+fn a_required_control_that_is_not_in_force_stops_the_run() {
+    let desk = Desk::new();
+    desk.run("--require pin -k 1 'touch ran'").exits(2).says("the required control pin is off");
+    desk.run("--require shield --process-only 'touch ran'").exits(2).says("shield is required");
+    assert!(!desk.path("ran").exists());
+}
+
+#[test]
+fn a_dry_run_names_each_control_and_runs_nothing() {
+    let desk = Desk::new();
+    let ran = desk.run("--dry-run --preset all --prepare 'touch ran' 'touch ran'").exits(0);
+    ran.says("pin, aslr, nice").says("governor:").says("stop_others:");
+    assert!(!desk.path("ran").exists());
+}
+
+#[test]
+fn doctor_covers_controls_state_noise_and_advice() {
+    let ran = Desk::new().run("doctor").exits(0);
+    ran.says("pin available").says("clock source").says("middle half").says("What helps benchdrive");
+}
+
+#[test]
+fn a_pause_comes_before_each_launch_and_is_not_timed() {
+    let began = Instant::now();
+    let report = Desk::new().run("--pause 1s -k 2 -w 0 --json - true").exits(0).json();
+    assert!(began.elapsed() >= Duration::from_secs(2));
+    assert!(report["conditions"][0]["metrics"]["time"]["median"].as_f64().unwrap() < 1.0);
+}

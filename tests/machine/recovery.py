@@ -1,0 +1,115 @@
+"""However a run ends, the machine is put back."""
+
+import itertools
+import os
+import signal
+import sys
+
+import state
+from driving import Case, guardian, wait_until
+from state import policy, read, write
+
+# The promise is 2 s. Emulation on a shared machine is allowed three times that.
+DEADLINE = 2 * 3
+ALL = "benchdrive --preset all --cpus 3"
+
+
+class Recovery(Case):
+    def kill_run_and_guardian(self) -> None:
+        driver, _ = self.hold(ALL)
+        victim = guardian()
+        os.kill(victim, signal.SIGKILL)
+        driver.kill()
+        self.end(driver, -signal.SIGKILL)
+        wait_until("the guardian to die", lambda: not state.thread(victim))
+        self.assertEqual(read(policy(3, "governor")), "performance")
+
+    def kill_at_each_step(self, line: str, at_least: int) -> None:
+        """Both the guardian and the driver, before each call that can change anything."""
+        for step in itertools.count(1):
+            run = self.spawn(f"intercept {step} {line} -k 1 true")
+            output = run.communicate()[0].decode()
+            if run.returncode == 0:
+                break
+            self.assertEqual(run.returncode, 137, output)
+            self.shell("benchdrive restore")
+            self.assertEqual(self.before.changes(), [], f"after a kill at step {step}")
+        print(f"{step - 1} steps ... ", end="", file=sys.stderr)
+        self.assertGreater(step, at_least)
+
+
+class Always(Recovery):
+    """On each cgroup version, and with isolcpus."""
+
+    def test_signals(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for send in (os.kill, os.killpg):
+                driver, command = self.hold(ALL)
+                send(driver.pid, number)
+                driver.wait()
+                self.assert_restored()
+                self.end(driver, 128 + number)
+                self.assertIsNone(state.thread(command.id))
+
+    def test_sigkill_of_the_driver_and_of_its_group(self) -> None:
+        for send in (os.kill, os.killpg):
+            driver, command = self.hold(ALL)
+            send(driver.pid, signal.SIGKILL)
+            seconds = wait_until("the journal to go", lambda: not os.path.exists(state.JOURNAL))
+            print(f"{seconds:.2f} s ... ", end="", file=sys.stderr)
+            self.assertLess(seconds, DEADLINE)
+            self.assert_restored()
+            self.end(driver, -signal.SIGKILL)
+            self.assertIsNone(state.thread(command.id))
+
+    def test_restore_once_the_guardian_is_killed_too(self) -> None:
+        self.kill_run_and_guardian()
+        self.assertEqual(self.shell("benchdrive restore"), "Machine settings restored.\n")
+        self.assertEqual(self.shell("benchdrive restore"), "Nothing to restore.\n")
+
+
+class Version1(Recovery):
+    def test_a_kill_at_each_step(self) -> None:
+        self.kill_at_each_step(
+            "benchdrive --enable shield,smt,swap --cpus 3 --metrics time,memory_peak_tree", 40
+        )
+
+
+class Version2(Recovery):
+    def test_a_kill_at_each_step(self) -> None:
+        self.kill_at_each_step(ALL, 80)
+
+    def test_the_next_run_restores_before_it_looks(self) -> None:
+        self.shell("benchdrive -k 1 --out clean true")
+        for line in ("benchdrive -k 1 --out next true", "benchdrive resume clean -k 2", f"{ALL} -k 1 true"):
+            self.kill_run_and_guardian()
+            self.assertIn("An earlier run was killed", self.shell(line))
+            self.assert_restored()
+        self.assertIn('"cpus allowed": "4"', read("next/environment.json"))
+
+    def test_failures(self) -> None:
+        self.shell(f"{ALL} -k 1 false", status=1)
+        self.assert_restored()
+        self.shell(f"{ALL} -k 1 --timeout 1s 'sleep 60'", status=1)
+
+    def test_someone_elses_change_is_reported_and_left(self) -> None:
+        driver, _ = self.hold("benchdrive --preset usable --cpus 3 --require governor")
+        write(policy(3, "governor"), "powersave")
+        os.sched_setaffinity(self.neighbours["on two CPUs"], {0})
+        output = " ".join(self.release(driver, status=2).split())
+        self.assertIn("was left at powersave", output)
+        self.assertIn(f"thread {self.neighbours['on two CPUs']} was left at 0", output)
+        self.assertIn("the required control governor lapsed", output)
+        self.assertEqual(read(policy(3, "governor")), "powersave")
+        self.assertEqual(state.live(self.neighbours["on two CPUs"]).cpus, {0})
+        write(policy(3, "governor"), "ondemand")
+        os.sched_setaffinity(self.neighbours["on two CPUs"], {1, 3})
+
+    def test_two_runs_at_once(self) -> None:
+        first, _ = self.hold("benchdrive --preset usable")
+        self.assertIn("another benchdrive run", self.shell(f"{ALL} 'touch ran'", status=2))
+        self.assertFalse(os.path.exists("ran"))
+        self.assertIn("another benchdrive run", self.shell("benchdrive restore", status=2))
+        self.assertIn("another run's controls are in force", self.shell("benchdrive -k 1 true"))
+        self.assertIn("Machine settings restored.", self.release(first))
+        self.assertIn("shield", self.controls("applied"))

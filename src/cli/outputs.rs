@@ -37,6 +37,26 @@ formats! {
     json => render::json, Some(render::json_history as Render<History>);
     /// Write one HTML page that works offline
     export_html => render::html, Some(render::html_history as Render<History>);
+    /// Write Markdown, as for a pull request
+    export_markdown => render::markdown, None;
+    /// Write an AsciiDoc table
+    export_asciidoc => render::asciidoc, None;
+    /// Write an Org mode table
+    export_orgmode => render::orgmode, None;
+    /// Write a CSV row for each condition
+    export_csv => render::csv, None;
+    /// Write every launch in hyperfine 2's JSON
+    export_json => render::hyperfine_json, None;
+    /// Write Radar's JSON Lines
+    export_radar => render::radar, None;
+    /// Write the Bencher Metric Format
+    export_bencher => render::bencher, None;
+    /// Write JSON for github-action-benchmark
+    export_github => render::github, None;
+    /// Write Go benchmark text, a line for each launch
+    export_gobench => render::gobench, None;
+    /// Write the best backend for each dataset, as JSON
+    export_best => render::best, None;
 }
 
 #[derive(Args, Default)]

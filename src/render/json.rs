@@ -29,7 +29,7 @@ pub fn json_history(history: &History, out: &mut dyn Write) -> io::Result<()> {
     write(&json!({"schema_version": SCHEMA_VERSION, "revisions": history.revisions, "trends": trends}), out)
 }
 
-fn write(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     let mut out = BufWriter::new(out);
     serde_json::to_writer_pretty(&mut out, document)?;
     writeln!(out)?;
@@ -39,9 +39,9 @@ fn write(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
 struct Document<'a>(&'a Report);
 
 /// A list whose items are built one at a time, so that a large report is never held twice.
-struct Streamed<I>(I);
+pub(super) struct Streamed<I>(pub I);
 
-impl<I: Iterator<Item = Value> + Clone> Serialize for Streamed<I> {
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.clone())
     }

@@ -161,6 +161,9 @@ pub(super) fn closing(screen: &mut Screen, report: &Report) {
             None => {}
         }
     }
+}
+
+pub(super) fn gate(screen: &mut Screen, report: &Report) {
     if let Some(gate) = &report.gate {
         let tone = match gate.outcome {
             GateOutcome::Passed => Tone::Good,

@@ -1,6 +1,7 @@
 //! Styled pieces of text in, wrapped lines out. All text passes through here and is made plain, so
 //! no user's text can steer the terminal.
 
+use super::table::Table;
 use crate::analysis::Verdict;
 use crate::render::plain;
 use console::Style;
@@ -8,7 +9,7 @@ use console::Style;
 pub(super) const WIDTH: usize = 80;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Tone {
+pub enum Tone {
     #[default]
     Normal,
     Strong,
@@ -28,14 +29,22 @@ impl From<Verdict> for Tone {
     }
 }
 
+/// Something said, before it is laid out or escaped.
+pub enum Piece {
+    Text { lead: String, text: String, tone: Tone },
+    Table(Table),
+}
+
 pub(super) struct Screen {
     text: String,
     color: bool,
+    /// Where present, what is said is kept here for another layout, and not printed.
+    pub pieces: Option<Vec<Piece>>,
 }
 
 impl Screen {
     pub fn new(color: bool) -> Self {
-        Self { text: String::new(), color }
+        Self { text: String::new(), color, pieces: None }
     }
 
     /// Plain text in a tone, to be passed to [`Self::line`].
@@ -64,6 +73,9 @@ impl Screen {
 
     /// Wraps `text`, with later lines indented to clear `lead`.
     pub fn say_after(&mut self, lead: &str, text: &str, tone: Tone) {
+        if let Some(pieces) = &mut self.pieces {
+            return pieces.push(Piece::Text { lead: lead.into(), text: text.into(), tone });
+        }
         let indent = " ".repeat(console::measure_text_width(lead));
         let options = textwrap::Options::new(WIDTH)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)

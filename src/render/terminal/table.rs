@@ -1,16 +1,16 @@
 //! Labelled rows of cells in, aligned lines out. A label is never cut: one that does not fit beside
 //! its cells gets a line of its own.
 
-use super::screen::{Screen, Tone, WIDTH};
+use super::screen::{Piece, Screen, Tone, WIDTH};
 use crate::render::plain;
 use console::{Alignment, measure_text_width, pad_str};
 
 const GAP: usize = 2;
 
-pub(super) type Cell = (String, Tone);
+pub type Cell = (String, Tone);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub enum Kind {
     Number,
     Words,
     /// Two bounds, lined up on the dots between them.
@@ -19,7 +19,7 @@ pub(super) enum Kind {
     Extra,
 }
 
-pub(super) enum Line {
+pub enum Line {
     Title(String),
     Row(String, Vec<Cell>),
     /// Words in place of the cells.
@@ -27,7 +27,7 @@ pub(super) enum Line {
 }
 
 /// A column with no text in any row is left out.
-pub(super) struct Table {
+pub struct Table {
     pub corner: String,
     pub columns: Vec<(String, Kind)>,
     pub lines: Vec<Line>,
@@ -40,14 +40,21 @@ impl Table {
     }
 
     /// After an empty line. A table with no rows prints nothing.
-    pub fn print(self, screen: &mut Screen) {
+    pub(super) fn print(self, screen: &mut Screen) {
         if !self.lines.is_empty() {
             screen.gap();
             self.print_below(screen);
         }
     }
 
-    pub fn print_below(mut self, screen: &mut Screen) {
+    pub(super) fn print_below(self, screen: &mut Screen) {
+        match &mut screen.pieces {
+            Some(pieces) => pieces.push(Piece::Table(self)),
+            None => self.lay_out(screen),
+        }
+    }
+
+    fn lay_out(mut self, screen: &mut Screen) {
         let mut widths: Vec<usize> = (0..self.columns.len()).map(|column| self.measure(column)).collect();
         let indent = if self.lines.iter().any(|line| matches!(line, Line::Title(_))) { "  " } else { "" };
         let labels = self.lines.iter().filter_map(|line| match line {

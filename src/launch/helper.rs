@@ -32,6 +32,7 @@ struct Pipes {
     orders: OwnedFd,
     stdout: OwnedFd,
     stderr: OwnedFd,
+    null: OwnedFd,
 }
 
 /// Runs until the driver is done or dead. `arguments` are the driver's id, whether to switch ASLR
@@ -43,7 +44,8 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
     };
     let [requests, replies, samples, orders, stdout, stderr] =
         [requests, replies, samples, orders, stdout, stderr].map(descriptor::inherit);
-    let pipes = Pipes { samples: samples?, orders: orders?, stdout: stdout?, stderr: stderr? };
+    let null = File::create("/dev/null")?.into();
+    let pipes = Pipes { samples: samples?, orders: orders?, stdout: stdout?, stderr: stderr?, null };
     let (requests, mut replies) = (File::from(requests?), File::from(replies?));
 
     signals::reset(Signal::SIGCHLD);
@@ -136,7 +138,8 @@ fn launch(
     let (argv, env) = rest.split_at(request.arguments as usize);
     chdir(directory).map_err(|errno| (kind::NO_DIRECTORY, errno))?;
     let open = |path, flags| open(path, flags | OFlag::O_CLOEXEC, Mode::from_bits_truncate(0o666));
-    let input = open(input, OFlag::O_RDONLY).map_err(|errno| (kind::NO_INPUT, errno))?;
+    let input = (!input.is_empty()).then(|| open(input, OFlag::O_RDONLY));
+    let input = input.transpose().map_err(|errno| (kind::NO_INPUT, errno))?;
     let file = (request.sink == sink::FILE)
         .then(|| open(output, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_TRUNC))
         .transpose()
@@ -146,8 +149,10 @@ fn launch(
         let _ = fcntl(pipe, FcntlArg::F_SETFL(OFlag::empty()));
     }
     let shown = request.sink == sink::INHERIT;
-    let stdout = file.as_ref().unwrap_or(&pipes.stdout);
-    let streams = [Some(&input), (!shown).then_some(stdout), (!shown).then_some(&pipes.stderr)];
+    let stdout =
+        file.as_ref().unwrap_or(if request.sink == sink::NULL { &pipes.null } else { &pipes.stdout });
+    // The launcher's own standard input is empty.
+    let streams = [input.as_ref(), (!shown).then_some(stdout), (!shown).then_some(&pipes.stderr)];
 
     let mut reply = Reply { kind: kind::ENDED, ..Reply::default() };
     let program = Program { path, argv, env, streams: streams.map(|stream| stream.map(AsFd::as_fd)) };

@@ -153,17 +153,17 @@ impl Launcher {
     }
 
     pub fn start(&mut self, job: &Job) -> Result<(), Error> {
-        let null = Path::new("/dev/null");
+        let none = Path::new("");
         let (sink, file) = match job.output {
-            _ if job.keep != Keep::Nothing => (sink::PIPE, null),
-            Output::Null => (sink::FILE, null),
+            _ if job.keep != Keep::Nothing => (sink::PIPE, none),
+            Output::Null => (sink::NULL, none),
             Output::File(path) => (sink::FILE, path.as_path()),
-            Output::Pipe => (sink::PIPE, null),
-            Output::Inherit => (sink::INHERIT, null),
+            Output::Pipe => (sink::PIPE, none),
+            Output::Inherit => (sink::INHERIT, none),
         };
         let mut message = Vec::with_capacity(8192);
         message.resize(size_of::<Request>(), 0);
-        let paths = [job.directory, job.input.unwrap_or(null), file, job.executable];
+        let paths = [job.directory, job.input.unwrap_or(none), file, job.executable];
         for string in paths.iter().map(|path| path.as_os_str().as_bytes()).chain(job.argv.iter().copied()) {
             message.extend_from_slice(string);
             message.push(0);

@@ -4,7 +4,7 @@
 use bytemuck::{Pod, Zeroable};
 
 /// Followed by `bytes` of NUL-terminated strings: the directory, the input file, the output file,
-/// the executable, `arguments` arguments, and then the environment.
+/// the executable, `arguments` arguments, and then the environment. A file that is not used is empty.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Request {
@@ -19,6 +19,7 @@ pub mod sink {
     pub const FILE: u64 = 0;
     pub const PIPE: u64 = 1;
     pub const INHERIT: u64 = 2;
+    pub const NULL: u64 = 3;
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]

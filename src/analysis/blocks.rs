@@ -37,10 +37,10 @@ impl Block<'_, '_> {
         }
     }
 
-    /// Of a pair of wall times, each less its wait for a CPU, where both waits are known.
+    /// Of wall times less their waits for a CPU, where both sides' waits are known.
     pub fn undisturbed_log_ratio(&self) -> Option<f64> {
-        let ([baseline], [candidate]) = (self.baseline, self.candidate) else { return None };
-        Some((undisturbed(candidate)? / undisturbed(baseline)?).ln())
+        let level = |side| undisturbed(side).map(stats::median);
+        Some((level(self.candidate)? / level(self.baseline)?).ln())
     }
 
     pub fn difference(&self) -> f64 {

@@ -3,6 +3,7 @@
 use super::blocks::{self, level};
 use super::campaign::disturbance;
 use super::estimate::by_machine;
+use super::interference::undisturbed;
 use super::metrics::{Reading, Source};
 use super::subject::{Subject, workers};
 use super::{ALPHA, Caveat, Change, Comparison, Interval, Verdict};
@@ -147,6 +148,14 @@ impl<'s, 'a> Column<'s, 'a> {
             true => shift(f64::ln).map(f64::exp),
             false => relative(shift(|value| value), baseline),
         };
+        // With no pairs to check it against, taking out the waits for a CPU can only add doubt.
+        if let Some(sides) =
+            self.source.is_time().then(|| undisturbed(baseline).zip(undisturbed(candidate))).flatten()
+        {
+            let [old, new] = [sides.0, sides.1].map(|side| side.into_iter().map(f64::ln).collect_vec());
+            let other = stats::unpaired_shift(&old, &new, alpha).map(f64::exp).interval;
+            ratio.interval = ratio.interval.zip(other).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+        }
         let allowance = if self.source.drifts() { DRIFT_ALLOWANCE } else { 0.0 };
         let blocks = baseline.len().min(candidate.len());
         // Many launches on one side cannot make up for too few on the other.

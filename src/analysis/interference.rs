@@ -1,4 +1,4 @@
-//! A launch in; the wall time that it would have taken with a CPU to itself out.
+//! Launches in; the wall times that they would have taken with a CPU to themselves out.
 //!
 //! The rule looks at how a launch ran, never at how long it took beside its partner.
 
@@ -11,9 +11,16 @@ const MOST_VOLUNTARY_SWITCHES: f64 = 2.0;
 /// Of CPU time that the main thread's account leaves unexplained, this much is its exit.
 const EXIT_SECONDS: f64 = 2e-4;
 
+/// `None` unless most of them are known. The rest keep their plain times.
+pub(super) fn undisturbed(readings: &[Reading]) -> Option<Vec<f64>> {
+    let known = readings.iter().filter_map(without_wait).count();
+    let times = readings.iter().map(|reading| without_wait(reading).unwrap_or(reading.value));
+    (2 * known > readings.len()).then(|| times.collect())
+}
+
 /// Its wall time, less the time for which it was runnable while another process had its CPU.
 /// Where it has other threads or children, that may have been one of its own.
-pub(super) fn undisturbed(reading: &Reading) -> Option<f64> {
+fn without_wait(reading: &Reading) -> Option<f64> {
     let launch = reading.launch;
     let disturbance = launch.disturbance.as_deref().filter(|_| reading.samples.is_empty())?;
     let alone = launch.metrics.get(Metric::CpuTime)? - disturbance.running_seconds? < EXIT_SECONDS;

@@ -215,3 +215,11 @@ fn waits_that_one_program_brings_on_itself_stay_in_its_ratio() {
     let client = |turn: &mut Turn| delayed(0.01, turn.about([0.01, 0.03][turn.condition], 0.02), 0.0, 2.0);
     assert!(near(judged(&run(plan(&["a", "b"]), 30, 1, client)).ratio, 2.0, 0.02));
 }
+
+#[test]
+fn a_neighbour_during_one_group_gives_no_verdict() {
+    let grouped = Plan { order: Order::Grouped { rounds: 1 }, ..plan(&["a", "b"]) };
+    let evidence =
+        run(grouped, 30, 1, |turn| delayed(turn.about(0.01, 0.01), [0.0, 0.01][turn.condition], 0.0, 1.0));
+    assert_eq!(judged(&evidence).verdict, Verdict::Inconclusive);
+}

@@ -83,7 +83,10 @@ pub enum Subcommand {
     /// Put back the machine settings of a run that was killed with its guardian
     Restore,
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn command() -> Command {

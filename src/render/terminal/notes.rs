@@ -36,10 +36,22 @@ impl<'a> Notes<'a> {
         let settling = largest(|it| {
             if let Caveat::WouldSettle { needed, rounds } = it { Some((*rounds, *needed)) } else { None }
         });
-        let shared = all.iter().copied().filter(|it| is_general(it) && !matches!(it, Caveat::TooFew { .. }));
+        let busy = largest(|it| {
+            if let Caveat::Disturbed { share } = it { Some((false, (share * 100.0) as usize)) } else { None }
+        });
+        let shared = all
+            .iter()
+            .copied()
+            .filter(|it| is_general(it) && !matches!(it, Caveat::TooFew { .. } | Caveat::Disturbed { .. }));
         Self {
             unit,
-            general: shared.chain(too_few.last().map(|it| it.1)).collect(),
+            general: busy
+                .last()
+                .map(|it| it.1)
+                .into_iter()
+                .chain(shared)
+                .chain(too_few.last().map(|it| it.1))
+                .collect(),
             settling: settling.last().filter(|_| settling.len() > MOST_COUNTS).map(|it| it.1),
             numbers: HashMap::new(),
             numbered: Vec::new(),
@@ -75,6 +87,10 @@ impl<'a> Notes<'a> {
 fn is_general(caveat: &Caveat) -> bool {
     matches!(
         caveat,
-        Caveat::TooFew { .. } | Caveat::Unpaired { .. } | Caveat::WithoutWaits | Caveat::OneMachine { .. }
+        Caveat::TooFew { .. }
+            | Caveat::Disturbed { .. }
+            | Caveat::Unpaired { .. }
+            | Caveat::WithoutWaits
+            | Caveat::OneMachine { .. }
     )
 }

@@ -53,11 +53,15 @@ fn table(screen: &mut Screen, report: &Report, metric: &MetricInfo) {
             ("", Kind::Extra),
         ],
     );
+    let of_revisions = report.rows.iter().all(|row| row.condition.commit.is_some());
     let titled = report.is_old_against_new()
+        || of_revisions
         || report.groups.iter().any(|group| group.baseline.is_some() && !group.label.is_empty());
     for group in &report.groups {
         if titled && !group.label.is_empty() {
             table.lines.push(Line::Title(group.label.clone()));
+        } else if of_revisions {
+            table.lines.push(Line::Title(report.rows[group.rows[0]].condition.template.clone()));
         }
         for &at in &group.rows {
             let row = &report.rows[at];

@@ -79,6 +79,8 @@ fn settings(campaign: &Campaign) -> Vec<String> {
         Some(controls.into_iter().flatten().join("    ")),
         // For one CPU, the summary has said all. Several may come with a warning.
         schedule.cpus.is_none_or(|cpus| cpus.len() > 1).then_some(schedule.cpu_choice),
+        is_one_round(campaign)
+            .then(|| "more precise: --rounds 10, or --order interleaved if no setup undoes another".into()),
         schedule.no_lockstep.map(|why| format!("no lockstep: {why}")),
         (!campaign.executables.is_empty()).then(|| format!("running: {}", found.join(", "))),
         schedule.shell_startup_seconds.map(|it| format!("shell start-up, included: {}", quantity(it, "s"))),
@@ -86,6 +88,11 @@ fn settings(campaign: &Campaign) -> Vec<String> {
         campaign.disturbance.as_ref().and_then(disturbance),
     ];
     lines.into_iter().flatten().filter(|line| !line.is_empty()).collect()
+}
+
+fn is_one_round(Campaign { config, .. }: &Campaign) -> bool {
+    let own_and_compared = config.imported_from.is_none() && config.plan.conditions.len() > 1;
+    own_and_compared && config.plan.order == Order::Grouped { rounds: 1 }
 }
 
 /// Only what could show in a figure.

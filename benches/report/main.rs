@@ -1,7 +1,7 @@
 //! The time and memory of each subcommand, exporter and importer, on an input and on ten times as much.
 //!
 //! `cargo bench --bench report [-- WORD]` prints a Markdown table, of the rows that have WORD in their
-//! names. `cargo test --bench report` runs it on tiny inputs.
+//! job or input. `cargo test --bench report` runs it on tiny inputs.
 
 mod campaigns;
 mod files;
@@ -22,13 +22,6 @@ struct Bench {
 }
 
 impl Bench {
-    /// Calls `write` for each folder, with `count` or ten times that.
-    fn prepare(&self, count: usize, write: impl Fn(&Path, usize)) -> usize {
-        let count = if self.full_size { count } else { count / 250 };
-        self.folders.iter().zip([count, 10 * count]).for_each(|(folder, count)| write(folder.path(), count));
-        count
-    }
-
     /// Median seconds and megabytes. benchdrive measures itself, as a child of this large process
     /// would inherit its peak memory.
     fn measure(&self, folder: &Path, arguments: &str) -> [f64; 2] {
@@ -42,11 +35,18 @@ impl Bench {
         [median("time"), median("memory_peak_resident") / 1e6]
     }
 
-    /// Prints those of `rows` (names and arguments) that were asked for. `input` writes what they read.
-    fn rows(&self, rows: &[(String, String)], input: impl Fn() -> String) {
-        let mut described = None;
-        for (name, arguments) in rows.iter().filter(|(name, _)| name.contains(&self.filter)) {
-            let input = described.get_or_insert_with(&input);
+    /// Prints those of `rows` (names and arguments) that were asked for. `write` puts their input in
+    /// a folder: `count` of `things`, or ten times that.
+    fn rows(&self, rows: &[(String, String)], (count, things): (usize, &str), write: impl Fn(&Path, usize)) {
+        let count = if self.full_size { count } else { count / 250 };
+        let input = format!("{count} {things}");
+        let asked =
+            rows.iter().filter(|(name, _)| name.contains(&self.filter) || input.contains(&self.filter));
+        for (nth, (name, arguments)) in asked.enumerate() {
+            if nth == 0 {
+                write(self.folders[0].path(), count);
+                write(self.folders[1].path(), 10 * count);
+            }
             let [[seconds, megabytes], [more_seconds, more_megabytes]] =
                 self.folders.each_ref().map(|folder| self.measure(folder.path(), arguments));
             println!(
@@ -83,18 +83,13 @@ fn main() {
         let mut rows = Vec::from(jobs.map(named));
         let export = |flag| (format!("`report --{flag}`"), format!("report whole --{flag} output"));
         rows.extend(export_flags().into_iter().map(export).filter(|_| shape != Shape::List));
-        bench.rows(&rows, || {
-            format!(
-                "{} {input}",
-                bench.prepare(count, |folder, count| campaigns::write(folder, shape, count))
-            )
-        });
+        bench.rows(&rows, (count, input), |folder, count| campaigns::write(folder, shape, count));
     }
+    let things = format!("benchmarks × {} values", files::VALUES);
     for (index, (tool, write)) in files::FORMATS.into_iter().enumerate() {
-        bench.rows(&[(format!("import {tool}"), format!("report import{index}"))], || {
-            let count =
-                bench.prepare(1000, |folder, count| write(&folder.join(format!("import{index}")), count));
-            format!("{count} benchmarks × {} values", files::VALUES)
+        let row = (format!("import {tool}"), format!("report import{index}"));
+        bench.rows(&[row], (1000, &things), |folder, count| {
+            write(&folder.join(format!("import{index}")), count)
         });
     }
 }

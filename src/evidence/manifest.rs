@@ -63,6 +63,20 @@ pub fn seal(folder: &Path, derive: Derive) -> Result<(), Error> {
         .map_err(cannot("write the derived files in", folder))
 }
 
+/// Removes the derived files, then the manifest: more launches would leave them stale.
+pub fn unseal(folder: &Path) -> io::Result<()> {
+    let listed = optional::<Manifest>(&folder.join(MANIFEST)).ok().flatten().map(|manifest| manifest.sha256);
+    let derived = listed.iter().flat_map(BTreeMap::keys).map(String::as_str);
+    let derived = derived.filter(|name| is_inside(name) && !PRIMARY.contains(name));
+    let mut present = derived.chain([MANIFEST]).map(|name| folder.join(name)).filter(|path| path.is_file());
+    present.try_for_each(std::fs::remove_file)
+}
+
+/// A manifest may come from anyone, so its names are not trusted as paths.
+fn is_inside(name: &str) -> bool {
+    Path::new(name).file_name().is_some_and(|file| file == name)
+}
+
 /// The files that the manifest lists and the folder lacks, derived again. No file is overwritten,
 /// so that an altered one still shows. `derive` is not called where nothing is missing.
 pub fn complete(folder: &Path, derive: Derive) -> Result<(), Error> {
@@ -100,9 +114,8 @@ pub fn verify(folder: &Path, derive: Derive) -> Verification {
     };
     found.files = manifest.sha256.len();
     for (name, listed) in &manifest.sha256 {
-        let inside = Path::new(name).file_name().is_some_and(|file| file == name.as_str());
         let path = folder.join(name);
-        match (inside && path.is_file()).then(|| file_sha256(&path)) {
+        match (is_inside(name) && path.is_file()).then(|| file_sha256(&path)) {
             Some(Ok(hash)) if hash == *listed => {}
             Some(Ok(_)) => drop(found.problems.insert(name.clone(), "was altered")),
             _ => drop(found.problems.insert(name.clone(), "is missing or unreadable")),

@@ -4,9 +4,10 @@
 //! reach the disk within a few seconds more, always between launches.
 
 use super::checked::Chain;
+use super::manifest::unseal;
 use super::read::read_up_to;
 use super::replace::UNFINISHED;
-use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, MANIFEST, RAW, SESSIONS, cannot, config, replace};
+use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, RAW, SESSIONS, cannot, config, replace};
 use crate::record::{Config, Environment, Evidence, Launch, Plan, Session};
 use serde::Serialize;
 use std::fs::{self, File, TryLockError};
@@ -91,10 +92,9 @@ impl Store {
         let (_, position) = read_up_to(&self.folder, launches)?;
         (self.chain, self.length) = (position.chain, position.bytes);
         let mut set_aside = || {
-            let stale = fs::read_dir(&self.folder)?
-                .flatten()
-                .filter(|entry| is_unfinished(entry) || entry.file_name() == MANIFEST);
-            stale.into_iter().try_for_each(|entry| fs::remove_file(entry.path()))?;
+            unseal(&self.folder)?;
+            let mut stale = fs::read_dir(&self.folder)?.flatten().filter(is_unfinished);
+            stale.try_for_each(|entry| fs::remove_file(entry.path()))?;
             if self.raw.metadata()?.len() > position.bytes {
                 let mut discarded =
                     File::options().create(true).append(true).open(self.folder.join(DISCARDED))?;

@@ -16,6 +16,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const SYNC_EVERY: Duration = Duration::from_secs(5);
+/// A killed driver's lock lives on in any child that it had forked, until that child's `execve`.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Store {
     folder: PathBuf,
@@ -77,10 +79,13 @@ impl Store {
     fn lock(folder: &Path, options: &mut fs::OpenOptions, durable: bool) -> Result<Self, Error> {
         let path = folder.join(RAW);
         let raw = options.read(true).append(true).open(&path).map_err(cannot("open", &path))?;
-        match raw.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Err(Error::Locked(folder.into())),
-            Err(TryLockError::Error(error)) => return Err(cannot("lock", &path)(error)),
+        let began = Instant::now();
+        while let Err(refusal) = raw.try_lock() {
+            match refusal {
+                TryLockError::Error(error) => return Err(cannot("lock", &path)(error)),
+                _ if began.elapsed() > LOCK_PATIENCE => return Err(Error::Locked(folder.into())),
+                TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
+            }
         }
         let (chain, synced) = (Chain::default(), Instant::now());
         Ok(Self { folder: folder.into(), raw, length: 0, chain, durable, synced, condition_ids: Vec::new() })

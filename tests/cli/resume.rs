@@ -182,12 +182,17 @@ fn an_open_count_is_not_shown_as_planned() {
 }
 
 #[test]
-fn a_folder_in_use_is_refused() {
+fn a_folder_in_use_is_refused_after_a_short_wait() {
     let desk = desk();
     stopped(&desk, &format!("-k 8 {PAIR}"));
     let holder = fs::File::open(desk.path("out/raw.jsonl")).unwrap();
     holder.lock().unwrap();
     desk.bare("resume out").exits(2).says("in use by another benchdrive");
+
+    let mut waiting = desk.bare_command("resume out").stdout(Stdio::null()).spawn().unwrap();
+    std::thread::sleep(Duration::from_millis(200));
+    holder.unlock().unwrap();
+    assert!(waiting.wait().unwrap().success());
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod commands;
 mod defaults;
 mod desk;
 mod docs;
+mod evidence;
 mod gate;
 mod hooks;
 mod kernels;

@@ -134,6 +134,14 @@ fn a_matrix_gives_each_analysis() {
     let report = desk.bare("report out --json -").json();
     assert_near(&report["analyses"]["geometric_means"][0]["ratio"], (0.6f64 * 0.3).sqrt());
 
+    let best = desk.read("out/best_backend.csv");
+    assert_eq!(best.lines().filter(|line| line.contains("fast")).count(), 4, "{best}");
+    for (file, rows) in
+        [("scaling", 8), ("throughput", 8), ("single_thread", 2), ("placement", 4), ("variance", 8)]
+    {
+        assert_eq!(desk.read(&format!("out/{file}.csv")).lines().count(), 1 + rows, "{file}");
+    }
+
     // Close and spread of one number of workers share each block.
     let conditions = desk.json("out/run_config.json")["plan"]["conditions"].clone();
     let workers =

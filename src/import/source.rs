@@ -47,7 +47,8 @@ pub fn decode(bytes: &[u8], allowance: &mut u64) -> Result<String, String> {
         bytes
     };
     *allowance = allowance.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
-    Ok(encoding_rs::UTF_8.decode(bytes).0.into_owned())
+    // A lone carriage return ends a line too: a progress bar leaves one before the next result.
+    Ok(encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn read_within(reader: impl Read, allowance: u64) -> Result<Vec<u8>, String> {

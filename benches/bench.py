@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -64,15 +64,19 @@ def summary(export: Json, row: int = 0, metric: str = "time_wall_clock") -> Json
 
 
 @contextmanager
-def neighbours(count: int) -> Iterator[None]:
-    """Keeps processes running that load the CPUs on and off."""
-    started = [subprocess.Popen(["./work", "neighbour", str(random.getrandbits(31))]) for _ in range(count)]
+def running(commands: Iterable[Sequence[str]]) -> Iterator[None]:
+    started = [subprocess.Popen(words) for words in commands]
     try:
         yield
     finally:
         for process in started:
             process.kill()
             process.wait()
+
+
+def neighbours(count: int) -> AbstractContextManager[None]:
+    """Keeps processes running that load the CPUs on and off."""
+    return running(["./work", "neighbour", str(random.getrandbits(31))] for _ in range(count))
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

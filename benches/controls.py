@@ -8,27 +8,14 @@ covers the guardian, the journal, and moving each process off the measured CPU a
 import argparse
 import os
 import statistics
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 
-from bench import PROJECT, benchdrive, median, table, workshop
+from bench import PROJECT, benchdrive, median, running, table, workshop
 
 USABLE = ("--preset", "usable", "--disable", "swap", "--require", "shield")
 SPIN = ["sh", "-c", "while :; do :; done"]
 INSIDE = "BENCHDRIVE_CONTAINED"
-
-
-@contextmanager
-def running(count: int, words: list[str]) -> Iterator[None]:
-    started = [subprocess.Popen(words) for _ in range(count)]
-    try:
-        yield
-    finally:
-        for process in started:
-            process.kill()
-            process.wait()
 
 
 def beside_neighbours(trials: int) -> Iterator[tuple[str, str, str]]:
@@ -39,7 +26,7 @@ def beside_neighbours(trials: int) -> Iterator[tuple[str, str, str]]:
         for _ in range(trials):
             words = (*flags, "-k", 20, "./work compute 20000000")
             quiet = median(benchdrive(*words))
-            with running(2, SPIN):
+            with running([SPIN] * 2):
                 ratios.append(median(benchdrive(*words)) / quiet)
         target = "within 5%" if name == "usable" else ""
         spread = f"{min(ratios) - 1:+.1%} to {max(ratios) - 1:+.1%}"
@@ -50,7 +37,7 @@ def beside_neighbours(trials: int) -> Iterator[tuple[str, str, str]]:
 def cost(trials: int, processes: int) -> Iterator[tuple[str, str, str]]:
     """A whole run of one launch, less the same run with only the per-process controls."""
     words = ("-k", 1, "true")
-    with running(processes, ["sleep", "infinity"]):
+    with running([["sleep", "infinity"]] * processes):
         extra = [
             benchdrive(*USABLE, *words)["seconds"]
             - benchdrive("--preset", "usable", "--process-only", *words)["seconds"]

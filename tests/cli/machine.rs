@@ -1,7 +1,7 @@
 //! The controls that stay within the driver's own processes, and the commands that only look.
 //! The machine-wide ones need a kernel of their own: `tests/machine/run`.
 
-use crate::desk::Desk;
+use crate::desk::{Desk, project};
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
@@ -62,4 +62,10 @@ fn a_pause_comes_before_each_launch_and_is_not_timed() {
     let report = Desk::new().run("--pause 1s -k 2 -w 0 --json - true").exits(0).json();
     assert!(began.elapsed() >= Duration::from_secs(2));
     assert!(report["conditions"][0]["metrics"]["time"]["median"].as_f64().unwrap() < 1.0);
+}
+
+#[test]
+#[ignore = "needs QEMU and some minutes: tests/machine/run"]
+fn the_machine_wide_controls_on_a_real_kernel() {
+    assert!(std::process::Command::new(project("tests/machine/run")).status().unwrap().success());
 }

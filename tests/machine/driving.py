@@ -107,6 +107,7 @@ class Case(unittest.TestCase):
 
     def setUp(self) -> None:
         self.neighbours = state.arrange()
+        self.addCleanup(self.assert_restored)
         folder = tempfile.mkdtemp()
         os.chmod(folder, 0o777)
         self.addCleanup(shutil.rmtree, folder)
@@ -114,9 +115,6 @@ class Case(unittest.TestCase):
         os.chdir(folder)
         self.started, self.released = self.fifo("started"), self.fifo("released")
         self.before = state.Snapshot.take()
-
-    def tearDown(self) -> None:
-        self.assert_restored()
 
     def fifo(self, name: str) -> int:
         os.mkfifo(name)

@@ -1,6 +1,5 @@
 """What the kernel shows while the controls are said to be in force."""
 
-import contextlib
 import glob
 import os
 import shutil
@@ -46,9 +45,6 @@ class Always(Case):
             self.assertEqual(read(f"/proc/{command.id}/cgroup"), "0::/benchdrive")
             self.assertEqual(read(f"{CGROUP}/benchdrive/memory.swap.max"), "0")
             self.assertEqual(len(state.swap_priorities()), 3)
-            with contextlib.suppress(OSError):
-                os.sched_setaffinity(self.neighbours["plain"], {cpu})
-            self.assert_alone(command, core)
         else:
             self.assertEqual(state.swap_priorities(), {})
         latecomer = state.neighbour()
@@ -100,7 +96,8 @@ class Always(Case):
             if "Machine settings restored." not in output:
                 self.assertIn("this kernel took the offline CPUs out of threads' affinity", output)
                 for thread in before.threads.values():
-                    thread.cpus -= {2}
+                    if (now := state.thread(thread.id)) and 2 not in now.cpus:
+                        thread.cpus -= {2}
             self.assertEqual(before.changes(), [])
         finally:
             write(f"{CPU}/cpu2/online", 1)
@@ -109,6 +106,13 @@ class Always(Case):
 
 
 class Version2(Case):
+    def test_no_process_can_come_back_into_a_partition(self) -> None:
+        driver, _ = self.hold("benchdrive --preset usable --cpus 3")
+        for process in self.neighbours.values():
+            self.assertRaises(OSError, os.sched_setaffinity, process, {3})
+        self.release(driver)
+        self.assertIn("partition", self.controls("applied")["shield"])
+
     def test_all_spares_terminals_shells_and_init(self) -> None:
         ssh = state.neighbour(program=shutil.copy("/usr/bin/sleep", "./sshd"))
         self.addCleanup(os.kill, ssh, signal.SIGKILL)
@@ -236,7 +240,6 @@ class Isolated(Case):
         driver, command = self.hold("benchdrive --preset usable")
         self.assertLessEqual(command.cpus, {2, 3})
         self.release(driver)
-        self.assertIn("partition", self.controls("applied")["shield"])
 
     def test_two_threads_are_told_that_they_will_not_spread(self) -> None:
         for preset in ("default", "usable"):
@@ -251,7 +254,7 @@ class MixedCores(Case):
         write("slow", 1_500_000)
         for cpu in (8, 9):
             self.shell(f"mount --bind slow {CPU}/cpufreq/policy{cpu}/cpuinfo_max_freq")
-        driver, command = self.hold("benchdrive --preset usable -L workers 4 -n 'with {workers}'")
+        driver, command = self.hold("benchdrive --preset usable -L workers 4 --placement close")
         self.assertEqual(sorted(cpu // 2 for cpu in command.cpus), [0, 1, 2, 3])
         self.assertEqual(os.sched_getaffinity(0), {8, 9})
         self.release(driver)

@@ -75,7 +75,7 @@ class Rights(Case):
     def test_as_root_is_for_commands_and_hooks_alone(self) -> None:
         for tool in ("cc", "git", "ldd"):
             script(tool, f"id -ru >{os.getcwd()}/{tool}.uid")
-        flags = "--as-root --require shield --cpus 3 -k 1 --out r --prepare 'id -u >hook'"
+        flags = "--as-root --require shield --cpus 3 -k 1 --out r --conclude 'id -u >hook'"
         self.shell(f"sudo env PATH=$PWD:$PATH benchdrive {flags} -S 'id -u >uid'", user=USER)
         self.assertEqual([read("uid"), read("hook")], ["0", "0"])
         self.assertEqual([read(f"{tool}.uid") for tool in ("cc", "git", "ldd")], [str(IDS[USER])] * 3)

@@ -174,6 +174,11 @@ def arrange() -> dict[str, int]:
         "on two CPUs": neighbour({1, 3}, nice=-3),
         "stopped": neighbour(),
     }
+    if HAS_VERSION_2:
+        # As under systemd. Giving such a group a cpuset, or taking it away, moves its threads.
+        os.mkdir(f"{CGROUP}/user.slice")
+        for name in ("plain", "on two CPUs"):
+            write(f"{CGROUP}/user.slice/cgroup.procs", neighbours[name])
     os.kill(neighbours["stopped"], signal.SIGSTOP)
     os.waitpid(neighbours["stopped"], os.WUNTRACED)
     return neighbours

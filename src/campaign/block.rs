@@ -98,7 +98,7 @@ impl Campaign<'_, '_> {
                     Opening::Finished(finished) => launches.extend(finished),
                     Opening::Ready(process) if lockstep => waiting.push(Waiting::new(*process)),
                     Opening::Ready(process) => {
-                        drop(self.take_turns(vec![Waiting::new(*process)], step, launches)?)
+                        self.take_turns(vec![Waiting::new(*process)], step, launches)?;
                     }
                     Opening::Split => return Ok(true),
                 }

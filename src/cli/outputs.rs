@@ -200,21 +200,21 @@ impl Outputs {
             complaints(report).for_each(|complaint| say(&complaint));
         }
         let exports = self.exports.iter().map(|export| export.to.write(|out| (export.report)(report, out)));
-        exports.chain([self.write_plots(report)]).fold(screen, Result::and)
+        exports.chain([self.write_plots(|| render::plots(report))]).fold(screen, Result::and)
     }
 
     pub fn write_history(&self, history: &History) -> Result<(), Error> {
-        if self.plots.is_some()
-            || self.digests.is_some()
-            || self.exports.iter().any(|export| export.history.is_none())
-        {
+        if self.digests.is_some() || self.exports.iter().any(|export| export.history.is_none()) {
             return Err(Error::Usage(
-                "a trend over several campaigns can be written only by --json and --export-html".into(),
+                "a trend over several campaigns can be written only by --json, --export-html and --export-svg".into(),
             ));
         }
         let exports = self.exports.iter().filter_map(|export| Some((&export.to, export.history?)));
         let screen = self.screen(|color| render::terminal_history(history, color));
-        exports.map(|(to, render)| to.write(|out| render(history, out))).fold(screen, Result::and)
+        exports
+            .map(|(to, render)| to.write(|out| render(history, out)))
+            .chain([self.write_plots(|| render::history_plots(history))])
+            .fold(screen, Result::and)
     }
 
     /// Never from a run with a failure, which would replace good digests by fewer.
@@ -232,13 +232,13 @@ impl Outputs {
         to.write(|out| out.write_all(toml::to_string(&digests).map_err(io::Error::other)?.as_bytes()))
     }
 
-    fn write_plots(&self, report: &Report) -> Result<(), Error> {
+    fn write_plots(&self, plots: impl FnOnce() -> Vec<(String, String)>) -> Result<(), Error> {
         let Some(folder) = &self.plots else { return Ok(()) };
         std::fs::create_dir_all(folder).map_err(cannot(format!("create {}", folder.display())))?;
         let save = |(name, svg): (String, String)| {
             Replacement::check(&folder.join(name))?.write(|out| out.write_all(svg.as_bytes()))
         };
-        Ok(render::plots(report).into_iter().try_for_each(save)?)
+        Ok(plots().into_iter().try_for_each(save)?)
     }
 
     /// An export has taken standard output.

@@ -113,10 +113,6 @@ impl Store {
         set_aside().map_err(cannot("recover", &self.folder))
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     pub fn append(&mut self, launches: &[Launch]) -> Result<(), Error> {
         let mut lines = Vec::with_capacity(1024);
         for launch in launches {

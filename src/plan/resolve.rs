@@ -213,6 +213,5 @@ fn sampling(kernels: &Kernels) -> Sampling {
         sample_seconds,
         launch_seconds: kernels.sample_ceiling.unwrap_or(10.0 * f64::from(samples) * sample_seconds),
         lockstep: !kernels.no_lockstep,
-        cases: kernels.case.clone(),
     }
 }

@@ -102,8 +102,6 @@ pub struct Sampling {
     /// The ceiling on one launch's samples together.
     pub launch_seconds: f64,
     pub lockstep: bool,
-    /// `--case`. Empty selects all.
-    pub cases: Vec<String>,
 }
 
 /// The correctness gate.

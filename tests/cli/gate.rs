@@ -33,6 +33,8 @@ fn two_campaigns_are_matched_by_name() {
     desk.run("-k 6 --out old -n a -n b './takes 1' './takes 1'").exits(0);
     desk.run("-k 6 --out new -n b -n a './takes 2' './takes 1'").exits(0);
     desk.run("-k 6 --out part -n a --preset none './takes 1'").exits(0);
+    desk.run("report old new --export-svg plots").exits(0);
+    assert!(desk.shell("cat plots/*.svg").out.contains("<svg"));
     desk.run("compare old old --fail-above 3").exits(0);
     desk.run("compare old new --fail-above 3").exits(3).says("'b' is at least");
     desk.run("compare old part --fail-above 3").exits(4).says("only in the old").says("not measured alike");

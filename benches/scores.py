@@ -43,7 +43,7 @@ def error_row(label: str, cell: Errors) -> list[str]:
         return f"{cell[peer] / cell[ours]:.1f}" if ours in cell and peer in cell else ""
 
     factors = against("benchdrive", TOOLS[2]), against("benchdrive", TOOLS[3]), against("lockstep", TOOLS[2])
-    return [label, *(f"{cell[tool]:.2%}" if tool in cell else "" for tool in TOOLS), *factors]
+    return [label, *(f"{cell[tool]:.3%}" if tool in cell else "" for tool in TOOLS), *factors]
 
 
 def error_rows(trials: Sequence[Json]) -> Iterator[list[str]]:

@@ -47,6 +47,10 @@ pub enum Caveat {
     WithoutWaits,
     /// The CPUs were throttled during this many launches.
     Throttled { launches: usize },
+    /// The two sides' digests differ, and nothing required them to agree.
+    UnlikeResults,
+    /// This many launches failed, and `--ignore-failure` counted them.
+    IgnoredFailures { launches: usize },
     /// The two sides had different numbers of workers.
     UnequalWorkers { baseline: usize, candidate: usize },
     /// Unlike machines measured it, and this is the figure of one.

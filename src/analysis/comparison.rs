@@ -6,7 +6,7 @@ use super::estimate::by_machine;
 use super::interference::undisturbed;
 use super::metrics::{Reading, Source};
 use super::subject::{Subject, workers};
-use super::{ALPHA, Caveat, Change, Comparison, Interval, Verdict};
+use super::{ALPHA, Caveat, Change, Comparison, Interval, ROUNDING, Verdict};
 use crate::record::Better;
 use crate::stats::{self, Shift};
 use itertools::Itertools;
@@ -244,6 +244,7 @@ fn relative(difference: Shift, baseline: &[Reading]) -> Shift {
 
 fn verdict(ratio: Shift, margin: f64, better: Better) -> Verdict {
     let Some((low, high)) = ratio.interval else { return Verdict::Inconclusive };
+    let margin = margin + ROUNDING;
     let (rise, fall) = match better {
         Better::Lower => (Verdict::Slower, Verdict::Faster),
         Better::Higher => (Verdict::Faster, Verdict::Slower),

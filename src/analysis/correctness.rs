@@ -1,7 +1,7 @@
 //! Each condition's launches in; whether it ran, and whether it gave the right result, out.
 
 use super::subject::Subject;
-use super::{Row, Status, gather};
+use super::{Error, Row, Status, gather};
 use crate::record::{Axis, Evidence, Failure, Launch, Outcome, Plan};
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -13,11 +13,16 @@ pub fn digests_agree(plan: &Plan, launches: &[Launch]) -> bool {
 }
 
 /// The digest of each dataset, from the conditions that passed every check.
-pub fn digests(evidence: &Evidence) -> BTreeMap<String, String> {
+pub fn digests(evidence: &Evidence) -> Result<BTreeMap<String, String>, Error> {
     let plan = &evidence.config.plan;
-    let rows = rows(plan, &mut Subject::all(evidence).unwrap_or_default());
-    let valid = rows.into_iter().filter(|row| row.status == Status::Ok);
-    valid.rev().filter_map(|row| Some((plan.dataset(&row.condition), row.digest?))).collect()
+    let mut digests = BTreeMap::new();
+    for row in rows(plan, &mut Subject::all(evidence)?).into_iter().filter(|row| row.status == Status::Ok) {
+        let Some(digest) = row.digest else { continue };
+        if *digests.entry(plan.dataset(&row.condition)).or_insert(digest.clone()) != digest {
+            return Err(Error::TwoDigests { name: row.condition.name });
+        }
+    }
+    Ok(digests)
 }
 
 /// Each condition's row, without its figures. A condition with a wrong result loses its measured
@@ -72,21 +77,22 @@ fn given<'a>(subject: &Subject<'a>) -> impl Iterator<Item = &'a str> {
 /// For each condition, why its result is wrong.
 fn mismatches(plan: &Plan, subjects: &[Subject]) -> Vec<Option<String>> {
     let mut reasons: Vec<_> = subjects.iter().map(|subject| own_mismatch(plan, subject)).collect();
-    for group in plan.groups().into_iter().filter(|_| !plan.checks.unlike_results) {
-        let standing = group.members.into_iter().filter(|&member| reasons[member].is_none());
-        let members: Vec<_> = standing.filter_map(|at| Some((at, given(&subjects[at]).next()?))).collect();
-        // Commands typed out in full have no parameters to tell their datasets apart, but kernels
-        // that state different amounts of one kind of work plainly solve different problems.
-        let work = |at: usize| subjects[at].kernel_runs().find_map(|run| run.work.as_ref());
-        let by_work = matches!(plan.axis, Axis::All | Axis::Command)
-            && members.iter().map(|&(at, _)| work(at).map(|work| &work.unit)).all_equal();
-        let problem = |at: usize| {
-            (
-                plan.dataset(subjects[at].condition),
-                work(at).filter(|_| by_work).map(|work| work.amount.to_bits()),
-            )
+    let standing = (0..subjects.len()).filter(|&at| reasons[at].is_none() && !plan.checks.unlike_results);
+    let digests = standing.filter_map(|at| Some((given(&subjects[at]).next()?, at)));
+    let by_command = matches!(plan.axis, Axis::All | Axis::Command);
+    let problem = |at: usize| {
+        let condition = subjects[at].condition;
+        (plan.dataset(condition), (!by_command).then_some(&condition.template))
+    };
+    for (_, peers) in gather(digests.map(|(digest, at)| (problem(at), (digest, at)))) {
+        // Commands typed out in full have no parameters to tell their datasets apart, but one
+        // program that states different amounts of work was plainly given different problems.
+        let one_program = peers.iter().map(|&(_, at)| subjects[at].condition.argv.first()).all_equal();
+        let amount = |at: usize| {
+            let work = subjects[at].kernel_runs().find_map(|run| run.work.as_ref());
+            work.filter(|_| by_command && one_program).map(|work| work.amount.to_bits())
         };
-        for (_, peers) in gather(members.iter().map(|&(at, digest)| (problem(at), (digest, at)))) {
+        for (_, peers) in gather(peers.into_iter().map(|peer| (amount(peer.1), peer))) {
             for (at, reason) in dissenters(subjects, peers) {
                 reasons[at] = Some(reason);
             }
@@ -132,9 +138,15 @@ fn dissenters(subjects: &[Subject], peers: Vec<(&str, usize)>) -> Vec<(usize, St
         let others = camps.iter().rev().filter(|(other, _)| other != digest);
         if let Some((other, rivals)) = others.max_by_key(|(_, rivals)| (trusted(rivals), rivals.len())) {
             let name = &subjects[rivals[0]].condition.name;
-            wrong.extend(
-                camp.iter().map(|&at| (at, format!("gave digest {digest}, but '{name}' gave {other}"))),
-            );
+            let reason = match subjects[camp[0]].kernel_runs().next() {
+                Some(_) => {
+                    format!("gave digest {digest}, but '{name}' gave {other} (--unlike-results allows that)")
+                }
+                None => {
+                    format!("printed other output than '{name}': its digest is {digest:.16}, not {other:.16}")
+                }
+            };
+            wrong.extend(camp.iter().map(|&at| (at, reason.clone())));
         }
     }
     wrong

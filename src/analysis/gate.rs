@@ -1,7 +1,7 @@
 //! A report's comparisons and thresholds in; whether a build may pass, and why not, out.
 
 use super::GateOutcome::{CannotJudge, Passed, Regression};
-use super::{Caveat, Comparison, Finding, Gate, GateOutcome, MetricInfo, Report, Status, Verdict};
+use super::{Caveat, Comparison, Finding, Gate, GateOutcome, MetricInfo, ROUNDING, Report, Status, Verdict};
 use crate::record::Better;
 
 pub(super) fn gate(report: &Report) -> Option<Gate> {
@@ -16,6 +16,12 @@ pub(super) fn gate(report: &Report) -> Option<Gate> {
         findings.push(Finding { outcome, row, metric, reason: format!("{name}{clause}.") });
     };
     let mut all_measured = true;
+    let most_rivals = report.groups.iter().map(|group| group.rows.len()).max().unwrap_or_default();
+    for group in
+        report.groups.iter().filter(|group| group.rows.len() < most_rivals && !report.is_old_against_new())
+    {
+        find(CannotJudge, Some(group.rows[0]), None, "has a case that another command lacks".into());
+    }
     for row in 0..report.rows.len() {
         if let Some(clause) = unfit(report, row) {
             find(CannotJudge, Some(row), None, clause);
@@ -97,12 +103,12 @@ fn judge(
         (None, ..) => return None,
     };
     let limit = (threshold * 100.0) as f32;
-    if least > threshold {
+    if least > threshold + ROUNDING {
         Some((
             Regression,
             format!("is at least {:.2}% worse in {label}, past the limit of {limit}%", least * 100.0),
         ))
-    } else if strict && most > threshold {
+    } else if strict && most > threshold + ROUNDING {
         Some((
             CannotJudge,
             format!("may be {:.2}% worse in {label}, past the limit of {limit}%", most * 100.0),

@@ -97,6 +97,13 @@ pub(super) fn fill<'s, 'a>(
         }
     }
     report.comparisons.sort_by_key(|comparison| comparison.candidate);
+    for comparison in report.comparisons.iter_mut().filter(|it| it.metric == sources[0].info.name) {
+        let [old, new] =
+            [comparison.baseline, comparison.candidate].map(|row| report.rows[row].digest.as_ref());
+        comparison
+            .caveats
+            .extend(old.zip(new).filter(|(old, new)| old != new).map(|_| Caveat::UnlikeResults));
+    }
     Ok(kept)
 }
 

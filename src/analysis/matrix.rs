@@ -74,8 +74,15 @@ pub(super) fn best(report: &Report, plan: &Plan, headline: &Column) -> Vec<Best>
         let withheld = |at: usize| {
             report.comparison(at, &metric.name).is_some_and(|it| it.caveats.iter().any(|it| it.is_grave()))
         };
+        // The table's own verdict is at a stricter level than a contrast's.
+        let left_open = |baseline: usize, candidate: usize| {
+            let comparison = report.comparison(candidate, &metric.name);
+            comparison.is_some_and(|it| it.baseline == baseline && it.verdict == Verdict::Inconclusive)
+        };
         let beaten = |best: usize, other: usize| {
-            !withheld(best)
+            !left_open(best, other)
+                && !left_open(other, best)
+                && !withheld(best)
                 && !withheld(other)
                 && contrast(report, headline, "", [best, other])
                     .is_some_and(|it| it.change.verdict == Verdict::Slower)

@@ -45,6 +45,9 @@ mod tests;
 /// The chance that an interval, or any of a table's intervals of change, misses.
 const ALPHA: f64 = 0.05;
 
+/// A change of exactly a threshold is not past it, whichever way its logarithm was rounded.
+const ROUNDING: f64 = 1e-12;
+
 /// Evidence that cannot be judged.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -60,6 +63,10 @@ pub enum Error {
     UnknownMetric { name: String, known: Vec<String> },
     #[error("cannot match rows: {name:?} appears twice on one side. Give each benchmark its own name")]
     Duplicate { name: String },
+    #[error(
+        "cannot write the digests: {name:?} gives another than an earlier command with the same parameters. Tell their problems apart with a parameter, as in -L size"
+    )]
+    TwoDigests { name: String },
 }
 
 /// Items by key, with the keys in order of first appearance.

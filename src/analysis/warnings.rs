@@ -25,6 +25,12 @@ pub(super) fn caveats(
         caveats.extend(across_launches(readings, estimate.median));
         caveats.extend(incidents(readings));
     }
+    // Another tool's file may not say how a launch ended.
+    let ignored =
+        readings.iter().filter(|it| it.launch.exit_code.map_or(subject.schedule.is_some(), |code| code != 0));
+    caveats.extend(
+        Some(ignored.count()).filter(|&count| count > 0).map(|launches| Caveat::IgnoredFailures { launches }),
+    );
     if readings.len() == 1 {
         caveats.push(Caveat::Unreplicated);
     }

@@ -252,7 +252,12 @@ impl Campaign<'_, '_> {
     fn accept_samples(&self, reader: Reader, launch: &mut Launch) -> Result<(), String> {
         let plan = self.plan();
         if plan.running.samples_from_output {
-            return Ok(());
+            let used_pipe = reader.finish() != Ok(None);
+            return if used_pipe {
+                Err("uses the pipe, so it needs no --samples-from-output".into())
+            } else {
+                Ok(())
+            };
         }
         if let Some(case) = plan.conditions[launch.condition].case.as_ref().filter(|_| !reader.case_confirmed)
         {

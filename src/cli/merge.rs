@@ -22,8 +22,9 @@ pub struct Arguments {
 pub fn run(Arguments { out, shards, outputs }: Arguments) -> Result<u8, Error> {
     Store::check_vacant(&out)?;
     let read = |folder: &PathBuf| Ok((folder.display().to_string(), evidence::read(folder)?));
-    let shards = shards.iter().map(read).collect::<Result<_, Error>>()?;
-    let merged = evidence::merge(shards, crate::campaign::is_finished)?;
+    let read = shards.iter().map(read).collect::<Result<_, Error>>()?;
+    let merged = evidence::merge(read, crate::campaign::is_finished)?;
+    shards.iter().try_for_each(|shard| evidence::check_unaltered(shard))?;
     let outputs = outputs.check(Some(&out))?;
     let mut store = Store::create(&out, &merged.config, true)?;
     store.save_sessions(&merged.sessions)?;

@@ -4,6 +4,7 @@ mod arguments;
 mod compare;
 mod doctor;
 mod dry_run;
+mod files;
 mod measure;
 mod merge;
 mod outputs;

@@ -223,7 +223,7 @@ impl Outputs {
         let Some(to) = self.digests.as_ref().filter(|_| report.exit_status() != 1 && !cut_short) else {
             return Ok(());
         };
-        let digests = analysis::digests(evidence);
+        let digests = analysis::digests(evidence)?;
         if digests.is_empty() {
             return Err(Error::Usage(
                 "there are no digests to write: no kernel sent one, and --check-output is not given".into(),

@@ -26,7 +26,12 @@ pub struct Arguments {
 /// One evidence folder, or any number of other tools' files.
 pub fn read_side(paths: &[PathBuf]) -> Result<Evidence, Error> {
     match (paths, paths.iter().find(|path| evidence::is_campaign(path))) {
-        ([folder], Some(_)) => Ok(evidence::read(folder)?),
+        ([folder], Some(_)) => {
+            if let Err(error) = evidence::check_unaltered(folder) {
+                say(&format!("warning: {error}"));
+            }
+            Ok(evidence::read(folder)?)
+        }
         (_, Some(folder)) => Err(Error::Usage(format!(
             "{} is a campaign, which must be a side by itself; `benchdrive merge` joins shards",
             folder.display()

@@ -50,6 +50,7 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
             changes.iter().take(20).join("\n  ")
         )));
     }
+    crate::evidence::check_unaltered(&folder)?;
 
     let caught = signals::catch();
     let intact = campaign::intact_launches(&evidence);

@@ -3,7 +3,7 @@
 use super::measure::{self, Folder, Root};
 use super::outputs::OutputArguments;
 use super::revisions::Checkouts;
-use super::{Error, cannot, dry_run, read_text};
+use super::{Error, cannot, dry_run, files, read_text};
 use crate::evidence::{self, Store};
 use crate::plan::{self, Layer, Request, Settings, Source};
 use crate::record::{Config, Evidence, FORMAT_VERSION, Metric, Plan};
@@ -55,6 +55,14 @@ struct Shared {
 }
 
 pub fn commands(arguments: CommandArguments, flags: Layer) -> Result<u8, Error> {
+    let is_subcommand =
+        |word: &&OsString| super::command().find_subcommand(word).is_some() && which::which(word).is_err();
+    if let Some(word) = arguments.commands.first().filter(is_subcommand) {
+        return Err(Error::Usage(format!(
+            "{} is a subcommand, so it goes before the options",
+            word.display()
+        )));
+    }
     let commands = match arguments.words.is_empty() {
         true => arguments.commands.into_iter().map(Source::line).collect(),
         false => vec![Source::words(arguments.words)],
@@ -82,7 +90,8 @@ fn run(
     plan.directory = directory.components().collect::<PathBuf>().into();
     (plan.running.sudo, plan.running.as_root) = (shared.root.sudo, shared.root.as_root);
     check_counters(&mut plan, settings.judging.metrics.is_some_and(|metrics| metrics.where_available))?;
-    check_files(&plan)?;
+    files::check(&plan)?;
+    plan.sources.extend(files::implied_sources(&plan));
     if shared.dry_run {
         campaign::resolve_executables(&mut plan);
         return dry_run::run(&plan, guardian);
@@ -120,17 +129,6 @@ fn check_counters(plan: &mut Plan, where_available: bool) -> Result<(), Error> {
     }
     if !plan.running.valgrind {
         plan.judging.metric_names().try_for_each(probe)?;
-    }
-    Ok(())
-}
-
-/// A mistyped path should not wait for a campaign's first launch, or its last.
-fn check_files(plan: &Plan) -> Result<(), Error> {
-    let unhooked = plan.conditions.iter().filter(|it| it.hooks.setup.is_none() && it.hooks.prepare.is_none());
-    let inputs = unhooked.filter_map(|condition| condition.input.as_ref()).map(|path| ("--input", path));
-    for (flag, path) in inputs.chain(plan.sources.iter().map(|path| ("--sources", path))) {
-        let found = std::fs::metadata(plan.directory.as_path().join(path.as_path()));
-        found.map_err(cannot(format!("read {flag} {path}")))?;
     }
     Ok(())
 }

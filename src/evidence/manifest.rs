@@ -91,6 +91,17 @@ pub fn complete(folder: &Path, derive: Derive) -> Result<(), Error> {
     .map_err(cannot("write the derived files in", folder))
 }
 
+/// Refuses a folder whose account of its machine and sessions is not the one that was sealed, since
+/// sealing it again would vouch for the change. The other records carry their own checksums.
+pub fn check_unaltered(folder: &Path) -> Result<(), Error> {
+    let Ok(Some(manifest)) = optional::<Manifest>(&folder.join(MANIFEST)) else { return Ok(()) };
+    let altered = |name: &&str| manifest.sha256.get(*name) != file_sha256(&folder.join(name)).ok().as_ref();
+    [SESSIONS, ENVIRONMENT]
+        .into_iter()
+        .find(altered)
+        .map_or(Ok(()), |name| Err(Error::Altered(folder.join(name))))
+}
+
 #[derive(Default)]
 pub struct Verification {
     pub files: usize,

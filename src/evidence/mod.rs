@@ -9,7 +9,7 @@ mod replace;
 mod store;
 
 pub use config::{abbreviate_home, campaign_id, plan_differences};
-pub use manifest::{Derive, complete, file_sha256, seal, verify};
+pub use manifest::{Derive, check_unaltered, complete, file_sha256, seal, verify};
 pub use merge::merge;
 pub use read::{is_campaign, is_own_file, read};
 pub use replace::{Replacement, replace};
@@ -36,6 +36,8 @@ pub fn private_folder() -> std::io::Result<tempfile::TempDir> {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error("{} was altered after its campaign ended; put back the original", .0.display())]
+    Altered(PathBuf),
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: std::io::Error },
     #[error("{} already holds a campaign; continue it with `benchdrive resume`, or name a new folder", .0.display())]

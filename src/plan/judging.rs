@@ -32,6 +32,7 @@ pub fn judge(plan: &mut Plan, settings: &JudgingSettings) -> Result<(), Error> {
     }
     if let Some(name) = &settings.axis {
         plan.axis = axis(plan, name)?;
+        plan.rival_numbers = name != "size";
     }
     if let Some(name) = &settings.baseline {
         plan.baseline = Some(known(plan, "--baseline", name)?);

@@ -84,6 +84,11 @@ impl Layer {
         let mut layer = Self::default();
         for entry in entries.iter().filter(|entry| !others.contains(&entry.key)) {
             let Some((_, arg)) = keys.iter().find(|(key, _)| *key == entry.key.replace('-', "_")) else {
+                if entry.key.starts_with("export") || ["out", "json", "sudo", "as_root"].contains(&entry.key)
+                {
+                    let flag = entry.key.replace('_', "-");
+                    return Err(document.error(entry, format!("--{flag} is given only on the command line")));
+                }
                 let known = keys.iter().map(|(key, _)| key.as_str()).chain(others.iter().copied());
                 return Err(document.unknown_key(entry, known));
             };

@@ -81,6 +81,10 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
         shard: counting.shard,
         ..Plan::default()
     };
+    let programs: BTreeSet<_> = plan.conditions.iter().map(|it| it.argv[0].as_bytes()).collect();
+    plan.rival_numbers = kernels.check_output
+        || programs.len() > request.commands.len()
+        || matches!(&plan.axis, Axis::Parameter(name) if ["backend", grid::REVISION].contains(&name.as_str()));
     if !kernels.case.is_empty() {
         (0..plan.conditions.len()).for_each(|index| plan.split_into_cases(index, &kernels.case));
     }
@@ -210,7 +214,7 @@ fn sampling(kernels: &Kernels) -> Sampling {
     let (samples, sample_seconds) = (kernels.samples.unwrap_or(20), kernels.sample_time.unwrap_or(1e-3));
     Sampling {
         samples,
-        sample_seconds,
+        sample_seconds: sample_seconds.min(kernels.sample_ceiling.unwrap_or(sample_seconds)),
         launch_seconds: kernels.sample_ceiling.unwrap_or(10.0 * f64::from(samples) * sample_seconds),
         lockstep: !kernels.no_lockstep,
     }

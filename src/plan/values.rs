@@ -117,7 +117,9 @@ fn metric_name(name: &str) -> Result<String, String> {
     let slip =
         Metric::ALL.iter().map(|metric| metric.name()).find(|known| strsim::levenshtein(known, name) <= 2);
     match slip {
-        Some(known) if known != name => Err(format!("there is no metric {name:?}; did you mean {known}?")),
+        Some(known) if Metric::named(name).is_none() => {
+            Err(format!("there is no metric {name:?}; did you mean {known}?"))
+        }
         _ if ["", "all", "default"].contains(&name) => {
             Err("expected metrics' names, or one preset alone".into())
         }

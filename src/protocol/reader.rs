@@ -4,7 +4,7 @@ use super::{MOST_CASES, MOST_METRICS, MOST_VALUES, VERSION, Violation};
 use crate::record::{KernelRun, Series, TIME, Work, check_samples};
 use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, Value};
 use std::collections::BTreeMap;
 
 /// The longest name, unit, digest or parameter.
@@ -50,6 +50,10 @@ struct Line {
     iterations: Option<u64>,
     nanoseconds: Option<u64>,
     case: Option<String>,
+    method: Value,
+    bits: Value,
+    workers: Value,
+    jobs: Value,
     samples_seconds: Option<Vec<f64>>,
     sample_count: Option<u64>,
     seconds: Option<f64>,
@@ -69,6 +73,8 @@ pub struct Reader {
     /// Whether anything has named that case.
     pub case_confirmed: bool,
     pub run: KernelRun,
+    /// The `method`, `bits`, `workers` and `jobs` of its first evidence record.
+    subject: Option<[Value; 4]>,
     lines: usize,
     messages: usize,
     values: usize,
@@ -160,6 +166,12 @@ impl Reader {
                 return Err(format!("it is about the case {case:?}, and this launch measures {asked:?}"));
             }
             self.case_confirmed = true;
+        }
+        let subject = [line.method, line.bits, line.workers, line.jobs];
+        if subject.iter().any(|part| !part.is_null())
+            && *self.subject.get_or_insert_with(|| subject.clone()) != subject
+        {
+            return Err("its method, bits, workers or jobs differ from an earlier line's, and a launch measures one thing".into());
         }
         if line.samples_seconds.is_some() || line.sample_count.is_some() || line.seconds.is_some() {
             let samples = line.samples_seconds.ok_or("samples_seconds is missing")?;

@@ -33,6 +33,7 @@ fn each_broken_rule_is_named() {
     refuses(r#"{"hello":1,"cases":["a\nend"]}"#, "control characters");
     refuses("{\"end\":true}\n1", "follows the end mark");
     refuses("{\"digest\":\"a\"}\n{\"digest\":\"b\"}", "differs");
+    refuses("{\"method\":\"a\"}\n{\"method\":\"b\"}", "one thing");
     refuses(r#"{"work":{"amount":0,"unit":"key"}}"#, "positive");
     refuses(&format!("{{\"work\":{}", "[".repeat(1_000_000)), "line 1");
 }

@@ -10,6 +10,8 @@ pub struct Plan {
     /// Launches refer to these by position. Finding a kernel's cases appends to the list.
     pub conditions: Vec<Condition>,
     pub axis: Axis,
+    /// Numbers on the axis name rival ways to one result, as in `-O2` and `-O3`, and not its size.
+    pub rival_numbers: bool,
     /// The baseline of each group, by name or by its value on the axis. Otherwise the first.
     pub baseline: Option<String>,
     pub order: Order,
@@ -253,7 +255,7 @@ impl Plan {
     /// or a number such as a size.
     pub fn dataset(&self, condition: &Condition) -> String {
         let by_backend = |name: &str, value: &str| match &self.axis {
-            Axis::Parameter(axis) => axis == name && super::numeric(value).is_none(),
+            Axis::Parameter(axis) => axis == name && (self.rival_numbers || super::numeric(value).is_none()),
             _ => false,
         };
         let parameters = condition

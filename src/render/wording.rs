@@ -92,6 +92,12 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
         Caveat::Throttled { launches } => {
             format!("The CPU was throttled during {}.", plural(*launches, "launch"))
         }
+        Caveat::UnlikeResults => {
+            "Its result differs from the baseline's: they solve different problems.".into()
+        }
+        Caveat::IgnoredFailures { launches } => {
+            format!("{} did not exit with 0, and may not have done the work.", plural(*launches, "launch"))
+        }
         Caveat::UnequalWorkers { baseline, candidate } => {
             format!("Unequal resources: {} against the baseline's {baseline}.", plural(*candidate, "worker"))
         }

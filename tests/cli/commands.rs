@@ -106,7 +106,7 @@ fn a_failure_shows_its_errors_without_a_rerun_and_keeps_the_launches_before_it()
 #[test]
 fn only_the_listed_exit_codes_are_ignored() {
     let desk = Desk::new();
-    desk.run("-k 2 -i -S 'exit 3'").exits(0);
+    desk.run("-k 2 -i -S 'exit 3'").exits(0).says("2 launches did not exit with 0");
     desk.run("-k 2 --ignore-failure=1,3 -S 'exit 3'").exits(0);
     desk.run("-k 2 --ignore-failure=1,2 -S 'exit 3'").exits(1);
     desk.run("-k 2 -i absent-program").exits(1).says("not found");
@@ -207,4 +207,24 @@ fn short_help_fits_a_screen_and_starts_with_examples() {
     assert!(help.lines().all(|line| line.len() <= 80), "{help}");
     Desk::new().run("").exits(2).says("Usage");
     Desk::new().run("completions bash").exits(0).says("--fail-above");
+}
+
+#[test]
+fn every_collected_metric_can_be_shown() {
+    let report = Desk::new().run("-k 1 --json - true").exits(0).json();
+    for metric in report["conditions"][0]["metrics"].as_object().unwrap().keys() {
+        Desk::new().run(&format!("-k 1 --metrics {metric} true")).exits(0);
+    }
+}
+
+#[test]
+fn an_input_is_never_emptied_as_an_output() {
+    let desk = Desk::new();
+    desk.write("data", "kept").run("--input data --output ./data cat").exits(2).says("also an --input");
+    assert_eq!(desk.read("data"), "kept");
+}
+
+#[test]
+fn a_subcommand_after_an_option_is_not_benchmarked() {
+    Desk::new().run("-k 6 suite s.toml").exits(2).says("before the options");
 }

@@ -72,3 +72,21 @@ fn revisions_are_built_apart_and_leave_no_trace() {
     assert_eq!(state(), before);
     desk.shell("cd repo; benchdrive --revisions absent,. true").exits(2).says("absent");
 }
+
+#[test]
+fn a_change_of_exactly_the_threshold_passes() {
+    for percent in 1..10 {
+        with_kernel()
+            .run(&format!("-k 6 --fail-above {percent} './takes 1' './takes 1.0{percent}'"))
+            .exits(0);
+    }
+}
+
+#[test]
+fn a_lost_case_never_passes() {
+    let desk = Desk::new();
+    desk.script("cases", r#"printf '{"hello":1,"cases":[%s]}\n1\n{"end":true}\n' "$1" >&$BENCHDRIVE_FD"#);
+    let pair = |second| format!(r#"-k 8 --fail-above 3 "./cases '\"a\",\"b\",\"c\"'" "./cases '{second}'""#);
+    desk.run(&pair(r#"\"a\",\"b\",\"c\""#)).exits(0);
+    desk.run(&pair(r#"\"a\",\"b\""#)).exits(4).says("another command lacks");
+}

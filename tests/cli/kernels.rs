@@ -183,3 +183,40 @@ fn a_sweep_compares_backends_at_each_size_and_finds_the_crossover() {
     let times = report["comparisons"].as_array().unwrap().iter().filter(|it| it["metric"] == "time");
     assert_eq!(times.map(|it| &it["verdict"]).collect_vec(), ["faster", "slower", "slower"]);
 }
+
+/// Its arguments are its digest and its amount of work.
+fn with_digests() -> Desk {
+    let desk = Desk::new();
+    let body = r#"echo "{\"samples_seconds\":[1],\"digest\":\"$1\",\"work\":{\"amount\":${2:-1},\"unit\":\"key\"}}" >&$BENCHDRIVE_FD"#;
+    desk.script("d2", body).script("d3", body);
+    desk
+}
+
+#[test]
+fn rivals_are_held_to_one_digest_whatever_names_them() {
+    let desk = with_digests();
+    for rivals in [
+        "-L backend 2,3 './d2 {backend}'",
+        "-L opt 2,3 --axis opt './d2 {opt}'",
+        "-L opt 2,3 './d{opt} {opt}'",
+        "-L workers 1,2 './d2 {workers}'",
+        "'./d2 good 100' './d3 bad 50'",
+    ] {
+        desk.run(&format!("-k 2 {rivals}")).exits(1).says("--unlike-results");
+    }
+    desk.run("-k 2 --check-output -L py 3.11,3.12 'echo {py}'").exits(1).says("other output");
+}
+
+#[test]
+fn sizes_may_differ_in_digest_and_the_change_says_so() {
+    let desk = with_digests();
+    desk.run("-k 2 -L n 2,3 './d2 {n}'").exits(0).says("different problems");
+    desk.run("-k 2 './d2 a 100' './d2 b 50'").exits(0).says("different problems");
+    desk.run("--validate-only --write-digests d.toml './d2 a 100' './d2 b 50'").exits(2).says("-L size");
+    assert!(!desk.path("d.toml").exists());
+}
+
+#[test]
+fn a_kernel_s_wall_time_never_stands_in_for_its_samples() {
+    Desk::new().run("-k 2 --samples-from-output 'ntt 2^4'").exits(1).says("uses the pipe");
+}

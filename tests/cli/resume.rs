@@ -265,3 +265,23 @@ fn interleaved_blocks_survive_fifty_kills() {
 fn rounds_survive_fifty_kills() {
     survives_fifty_kills("-k 2 --rounds 12 --setup :", 2, 2);
 }
+
+#[test]
+fn a_changed_input_or_script_is_another_experiment() {
+    for changed in ["data", "script"] {
+        let desk = Desk::new();
+        desk.write("data", "1").write("script", "cat").run("-k 2 --input data --out r 'sh script'").exits(0);
+        desk.write(changed, "true").run("resume r -k 4").exits(2).says(changed);
+    }
+}
+
+#[test]
+fn an_altered_session_is_not_sealed_again() {
+    let desk = Desk::new();
+    desk.run("-k 2 --shard 1/1 --out r true").exits(0);
+    desk.write("r/sessions.json", desk.read("r/sessions.json").replace("\"off\"", "\"applied\""));
+    desk.run("resume r").exits(2).says("sessions.json was altered");
+    desk.run("merge --out m r").exits(2).says("sessions.json was altered");
+    desk.run("report r").exits(0).says("sessions.json was altered");
+    desk.run("verify r").exits(1);
+}

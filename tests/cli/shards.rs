@@ -86,6 +86,7 @@ fn unlike_machines_give_one_ratio_and_their_own_times() {
     }
     let ours = desk.json("s2/sessions.json")[0]["machine_fingerprint"].clone();
     desk.edit("s2/sessions.json", ours.as_str().unwrap(), "0123456789abcdef");
+    std::fs::remove_file(desk.path("s2/analysis_manifest.json")).unwrap();
     let merged = desk.bare("merge --out all s1 s2 --json -").exits(0).says("2 unlike machines").json();
     assert_near(&merged["comparisons"][0]["ratio"], 1.5);
     assert_eq!(

@@ -48,7 +48,7 @@ fn an_expected_digest_decides() {
 #[test]
 fn the_committed_file_holds_each_dataset() {
     let mut plan = grid(&[("backend", &["x", "y"]), ("size", &["1", "2"])]);
-    let mut file = digests(&giving(plan.clone(), &["p", "p", "q", "q"]));
+    let mut file = digests(&giving(plan.clone(), &["p", "p", "q", "q"])).unwrap();
     assert_eq!(file, [("size=1".into(), "p".into()), ("size=2".into(), "q".into())].into());
     plan.checks.digests = Some(file.clone());
     assert_eq!(statuses(&giving(plan.clone(), &["p", "z", "", "q"])), [Ok, Failed, Failed, Ok]);

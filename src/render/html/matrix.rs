@@ -12,7 +12,7 @@ pub fn overall(report: &Report) -> Vec<Table> {
     let label = |row: usize| report.rows[row].label.as_str();
     let best = report.matrix.best.iter().filter(|_| report.matrix.best.len() > 1).map(|best| {
         let tied = best.tied.iter().map(|&row| label(row)).join(", ");
-        Line::new(&best.dataset, [Cell::text(best.row.map_or("none is valid", label)), Cell::text(tied)])
+        Line::new(&best.dataset, [Cell::text(best.row.map_or("no valid result", label)), Cell::text(tied)])
     });
     let means = report.matrix.geometric_means.iter().filter(|mean| mean.rows > 1).map(|mean| {
         let figures = [change(mean.ratio, None).0, mean.rows.to_string()].map(Cell::figure);

@@ -136,7 +136,7 @@ fn best(screen: &mut Screen, report: &Report) {
     let mut table = Table::new("dataset", &[("best", Kind::Words), ("cannot be told from", Kind::Words)]);
     for best in &report.matrix.best {
         let fit = |text: &str| cell(console::truncate_str(&crate::render::plain(text), 37, "…"));
-        let winner = best.row.map_or("none is valid", |row| &report.rows[row].label);
+        let winner = best.row.map_or("no valid result", |row| &report.rows[row].label);
         let tied = best.tied.iter().map(|&row| &report.rows[row].label).join(", ");
         table.lines.push(Line::Row(best.dataset.clone(), vec![fit(winner), fit(&tied)]));
     }

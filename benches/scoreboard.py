@@ -54,7 +54,9 @@ def peers(workload: Workload, pair: Pair, ours: Json, with_pyperf: bool) -> Iter
         old, new = (summary(export, row)["median" if best else "mean"] for row in (0, 1))
         yield {"tool": tool, "seconds": export["seconds"], "ratio": new / old}
         # One grouped round, which is what unpaired data is.
-        yield judged("unpaired", benchdrive("report", Path("result.json").rename("grouped.json")))
+        report = benchdrive("report", Path("result.json").rename("grouped.json"))
+        notes = change(report)["caveats"]
+        yield judged("unpaired", report) | {"allowance": max(it.get("allowance", 0) for it in notes)}
     if with_pyperf:
         yield pyperf(pair, ours["seconds"], each)
 
@@ -109,7 +111,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--peer-rounds", type=int, default=9, help="those in which the peers run too")
     parser.add_argument("--precision-rounds", type=int, default=6, help="those in which --precision runs too")
-    parser.add_argument("--reference-seconds", type=float, default=8)
+    parser.add_argument("--reference-seconds", type=float, default=6)
     parser.add_argument("--only", nargs="+", choices=[each.name for each in WORKLOADS])
     parser.add_argument("--keep", type=lambda path: Path(path).resolve(), help="a folder for the evidence")
     parser.add_argument("--trials", type=Path, default=PROJECT / "target/scoreboard.jsonl")

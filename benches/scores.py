@@ -86,6 +86,21 @@ def rate_rows(trials: Sequence[Json]) -> Iterator[list[str]]:
         yield [name, share(false), *covered]
 
 
+def drift_rows(trials: Sequence[Json]) -> Iterator[list[str]]:
+    """The false verdicts that unpaired data would give under other allowances."""
+    same = [each for each in trials if each["tool"] == "unpaired" and each["kind"] != "more"]
+    for allowance in 0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3:
+
+        def is_false(trial: Json, allowance: float = allowance) -> bool:
+            wider = (1 + allowance) / (1 + trial["allowance"])
+            return bool(
+                abs(trial["ratio"] - 1) > 0.01 and not trial["low"] / wider <= 1 <= trial["high"] * wider
+            )
+
+        groups = ([each for each in same if each["noisy"] in states] for states in ([0, 1], [0], [1]))
+        yield [f"{allowance:.0%}", *(share([is_false(each) for each in group]) for group in groups)]
+
+
 def show(path: Path) -> None:
     trials = with_truth([json.loads(line) for line in path.read_text().splitlines()])
     table(["Workload", *TOOLS, "× hyperfine", "× its best", "lockstep × hyperfine"], error_rows(trials))
@@ -94,6 +109,7 @@ def show(path: Path) -> None:
         ["Runs", "False verdicts", "Intervals that hold the truth", "itself", "copy", "more"],
         rate_rows(trials),
     )
+    table(["Drift allowance", "False verdicts, unpaired", "quiet", "noisy"], drift_rows(trials))
     short = {each.name for each in WORKLOADS if not each.long}
     spent = {
         tool: [it["seconds"] for it in trials if it["tool"] == tool and it["workload"] in short]

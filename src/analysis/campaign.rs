@@ -105,16 +105,30 @@ fn planned(Config { plan, schedule, .. }: &Config) -> Option<usize> {
 }
 
 pub(super) fn disturbance<'a>(launches: impl Iterator<Item = &'a Launch>) -> Option<DisturbanceSummary> {
-    let with_wall =
-        |launch: &'a Launch| Some((launch.disturbance.as_deref()?, launch.metrics.get(Metric::WallClock)?));
-    let seen: Vec<(&Disturbance, f64)> = launches.filter_map(with_wall).collect();
+    let with_wall = |launch: &'a Launch| {
+        let (it, wall) = (launch.disturbance.as_deref()?, launch.metrics.get(Metric::WallClock)?);
+        // The main thread may have been waiting behind the program's other threads and children.
+        let own = launch
+            .metrics
+            .get(Metric::CpuTime)
+            .zip(it.running_seconds)
+            .map_or(0.0, |(all, main)| (all - main).max(0.0));
+        Some((
+            Disturbance {
+                waiting_seconds: it.waiting_seconds.map(|waiting| (waiting - own).max(0.0)),
+                ..*it
+            },
+            wall,
+        ))
+    };
+    let seen: Vec<(Disturbance, f64)> = launches.filter_map(with_wall).collect();
     let share = |seconds: fn(&Disturbance) -> Option<f64>| {
         let counted = seen.iter().filter_map(|(it, wall)| Some((seconds(it)?, *wall)));
         let (lost, wall) = counted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;
         (wall > 0.0).then(|| lost / wall)
     };
     let total = |count: fn(&Disturbance) -> Option<u64>| {
-        seen.iter().filter_map(|it| count(it.0)).reduce(u64::saturating_add)
+        seen.iter().filter_map(|it| count(&it.0)).reduce(u64::saturating_add)
     };
     (!seen.is_empty()).then(|| DisturbanceSummary {
         steal: share(|it| it.steal_seconds),

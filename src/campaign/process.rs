@@ -186,7 +186,11 @@ impl Campaign<'_, '_> {
             },
             timeout: plan.running.timeout_seconds.map(Duration::from_secs_f64),
             counters: &self.rig.counters,
-            inspect_from: if step.phase == Phase::Measured { INSPECT_FROM } else { Duration::ZERO },
+            inspect_from: match self.tallies[index].least_wall_seconds {
+                _ if step.phase != Phase::Measured => Duration::ZERO,
+                Some(wall) if wall < INSPECT_FROM.as_secs_f64() / 4.0 => Duration::MAX,
+                _ => INSPECT_FROM,
+            },
         })?;
         Ok(Process { condition: index, slot, reader: Reader::new(condition.case.clone()), overlap })
     }

@@ -214,12 +214,12 @@ impl Campaign<'_, '_> {
     }
 
     fn median_time(&mut self, words: &[String]) -> Result<Option<f64>, Error> {
-        let times: Option<Vec<f64>> = (0..5)
+        let times: Option<Vec<f64>> = (0..3)
             .map(|_| self.run_aside(words, Duration::from_secs(10)))
             .try_collect::<_, Vec<_>, _>()?
             .into_iter()
             .collect();
-        Ok(times.and_then(|times| times.into_iter().sorted_by(f64::total_cmp).nth(2)))
+        Ok(times.and_then(|times| times.into_iter().sorted_by(f64::total_cmp).nth(1)))
     }
 
     /// Keeps the measured CPUs busy, so that their clock and temperature have settled.

@@ -158,6 +158,7 @@ fn launch(
     let program = Program { path, argv, env, streams: streams.map(|stream| stream.map(AsFd::as_fd)) };
     let mut waited = 0;
     let ended = child::run(&program, |event| match event {
+        Meanwhile::Waiting if request.inspect_from_nanoseconds == u64::MAX => {}
         Meanwhile::Waiting => waited = waits.nanoseconds(),
         Meanwhile::Reaped(usage) => reply.usage.add(&usage),
         Meanwhile::Stopped => tell(kind::STOPPED),

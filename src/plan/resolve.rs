@@ -210,12 +210,15 @@ fn running(settings: &Settings) -> Result<Running, Error> {
     })
 }
 
+/// Most noise lies between launches, so each is kept short and there are more of them.
 fn sampling(kernels: &Kernels) -> Sampling {
-    let (samples, sample_seconds) = (kernels.samples.unwrap_or(20), kernels.sample_time.unwrap_or(1e-3));
+    let (samples, sample_seconds) = (kernels.samples.unwrap_or(12), kernels.sample_time.unwrap_or(5e-4));
     Sampling {
         samples,
         sample_seconds: sample_seconds.min(kernels.sample_ceiling.unwrap_or(sample_seconds)),
-        launch_seconds: kernels.sample_ceiling.unwrap_or(10.0 * f64::from(samples) * sample_seconds),
+        launch_seconds: kernels
+            .sample_ceiling
+            .unwrap_or((10.0 * f64::from(samples) * sample_seconds).max(0.3)),
         lockstep: !kernels.no_lockstep,
     }
 }

@@ -213,13 +213,13 @@ pub struct Kernels {
     /// Measure only these cases of a kernel
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub case: Vec<String>,
-    /// Samples per launch of a kernel that takes orders [default: 20]
+    /// Samples per launch of a kernel that takes orders [default: 12]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     pub samples: Option<u32>,
-    /// The length of one sample [default: 1ms]
+    /// The length of one sample [default: 0.5ms]
     #[arg(long, value_name = "DURATION", value_parser = values::positive_seconds)]
     pub sample_time: Option<f64>,
-    /// The ceiling on one launch's samples together [default: 10 times what they should take]
+    /// The ceiling on one launch's samples together [default: 10 times what they should take, or 300ms if that is more]
     #[arg(long, value_name = "DURATION", value_parser = values::positive_seconds)]
     pub sample_ceiling: Option<f64>,
     /// Have kernels take whole-launch turns

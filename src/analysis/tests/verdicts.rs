@@ -223,3 +223,12 @@ fn a_neighbour_during_one_group_gives_no_verdict() {
         run(grouped, 30, 1, |turn| delayed(turn.about(0.01, 0.01), [0.0, 0.01][turn.condition], 0.0, 1.0));
     assert_eq!(judged(&evidence).verdict, Verdict::Inconclusive);
 }
+
+#[test]
+fn waiting_behind_its_own_threads_is_no_sign_of_a_busy_machine() {
+    let waiting = |children| {
+        let report = analyze(&run(plan(&["a"]), 6, 1, |_| delayed(0.01, 0.01, children, 2.0))).unwrap();
+        report.campaigns[0].disturbance.as_ref().unwrap().waiting
+    };
+    assert!(near(waiting(0.0), 0.5, 1e-9) && waiting(0.01) == Some(0.0));
+}

@@ -2,13 +2,15 @@
 
 import argparse
 import json
+import os
 import re
 import statistics
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from bench import PROJECT, Json, benchdrive, change, hyperfine, median, run, summary, table, workshop
+from bench import PROJECT, benchdrive, change, hyperfine, median, run, summary, table, workshop
 
 TINY = PROJECT / "target/tiny/release"
 
@@ -20,18 +22,28 @@ def floor(*words: object) -> float:
     return float(statistics.median(launch["kernel"]["floor_seconds"] for launch in launches))
 
 
-def beside_divan() -> Iterator[tuple[str, str]]:
-    ours, theirs = [], []
-    for _ in range(9):
-        ours.append(median(benchdrive("-k", 10, TINY / "kernel")) * 1e9)
-        printed = subprocess.run(
-            [TINY / "divan", "--bench"], capture_output=True, text=True, check=True
-        ).stdout
-        theirs.append(float(re.findall(r"([0-9.]+) ns", printed)[2]))
-    yield "One hashing step, by benchdrive", f"{statistics.median(ours):.3f} ns"
-    yield "The same, by divan", f"{statistics.median(theirs):.3f} ns"
-    yield "The loop's floor in Rust", f"{floor(TINY / 'kernel') * 1e9:.3f} ns"
-    yield "The loop's floor in C", f"{floor('./kernel compute 1') * 1e9:.3f} ns"
+def printed_nanoseconds(position: int, *words: object) -> float:
+    """One of the times that a harness prints. Criterion keeps its files in the current folder."""
+    environment = os.environ | {"CRITERION_HOME": "criterion"}
+    printed = subprocess.run(
+        [str(word) for word in words], capture_output=True, text=True, env=environment, check=True
+    )
+    number, unit = re.findall(r"([0-9.]+) ([pn])s", printed.stdout)[position]
+    return float(number) / (1000 if unit == "p" else 1)
+
+
+def own_nanoseconds(case: str) -> float:
+    return median(benchdrive("-k", 10, "--case", case, TINY / "kernel")) * 1e9
+
+
+def tiny_operations() -> Iterator[list[str]]:
+    briefly = ("--warm-up-time", 0.2, "--measurement-time", 0.5, "--nresamples", 2000)
+    for case, name in ("divide", "A division"), ("chain", "A step that depends on the last call"):
+        criterion = partial(printed_nanoseconds, 1, TINY / "criterion", "--bench", case, *briefly)
+        divan = partial(printed_nanoseconds, 2, TINY / "divan", "--bench", case)
+        yield [name, *in_turn(partial(own_nanoseconds, case), criterion, divan)]
+    yield ["The loop's floor in Rust", f"{floor('--case', 'divide', TINY / 'kernel') * 1e9:.3f}", "", ""]
+    yield ["The loop's floor in C", f"{floor('./kernel compute 1') * 1e9:.3f}", "", ""]
 
 
 def one_percent(runs: int) -> Iterator[tuple[str, str, str, str]]:
@@ -47,23 +59,41 @@ def one_percent(runs: int) -> Iterator[tuple[str, str, str, str]]:
         yield load, f"{seen} of {runs}", f"{false} of {runs}", f"{seconds:.2f} s"
 
 
-def interval(report: Json) -> str:
-    return "{ratio:.4f} ({low:.4f} to {high:.4f})".format(**change(report))
+def spread(values: Sequence[float]) -> str:
+    return f"{statistics.median(values):#.4g} ({min(values):#.4g} to {max(values):#.4g})"
 
 
-def lockstep_bias() -> Iterator[tuple[str, str, str]]:
-    for size in "2^19", "2^21", "2^23", "2^26":
-        words = ("-k", 30, "spin compute 300000", f"spin table {size}")
-        yield f"{size} bytes", interval(benchdrive(*words)), interval(benchdrive("--no-lockstep", *words))
+def in_turn(*measures: Callable[[], float]) -> list[str]:
+    """Each figure's median and range over five runs. The methods alternate, so drift falls on all."""
+    rounds = [[measure() for measure in measures] for _ in range(5)]
+    return [spread(ratios) for ratios in zip(*rounds, strict=True)]
 
 
-def block_bias() -> Iterator[tuple[str, str, str]]:
-    baseline = "./work compute 5000000"
-    for other in "./work memory 1000000", "gzip -1 -c /bin/bash", "/usr/bin/python3 -IS -c pass":
-        exports = [hyperfine("--warmup", 2, "--runs", 30, baseline, other) for _ in range(9)]
-        ratios = sorted(summary(export, 1)["median"] / summary(export, 0)["median"] for export in exports)
-        separate = f"{ratios[4]:.4f} ({ratios[1]:.4f} to {ratios[7]:.4f})"
-        yield f"`{other}`", interval(benchdrive(baseline, other)), separate
+def paired_ratio(*words: object) -> float:
+    return float(change(benchdrive("-k", 16, *words))["ratio"])
+
+
+def separate_ratio(*commands: str, pinned: bool) -> float:
+    export = hyperfine("--warmup", 2, "--runs", 30, *commands, pinned=pinned)
+    return float(summary(export, 1)["median"] / summary(export, 0)["median"])
+
+
+def lockstep_bias() -> Iterator[list[str]]:
+    for size in "2^19", "2^21", "2^23", "2^25":
+        ratio = partial(paired_ratio, "spin compute 300000", f"spin table {size}")
+        yield [f"{size} bytes", *in_turn(ratio, partial(ratio, "--no-lockstep"))]
+
+
+def block_bias() -> Iterator[list[str]]:
+    for other in (
+        "./work sort 300",
+        "./work memory 1000000",
+        "gzip -1 -c /bin/bash",
+        "/usr/bin/python3 -IS -c pass",
+    ):
+        pair = "./work compute 5000000", other
+        separate = (partial(separate_ratio, *pair, pinned=pinned) for pinned in (True, False))
+        yield [f"`{other}`", *in_turn(partial(paired_ratio, *pair), *separate)]
 
 
 def main() -> None:
@@ -80,13 +110,13 @@ def main() -> None:
         TINY.parent,
     )
     with workshop():
-        table(["Measure", "Time"], beside_divan())
+        table(["Nanoseconds", "benchdrive", "Criterion", "divan"], tiny_operations())
         table(
             ["Load", "1% more: interval above zero", "Identical: faster or slower", "A run"],
             one_percent(runs),
         )
         table(["Table reads against arithmetic", "In lockstep", "In whole-launch turns"], lockstep_bias())
-        table(["Against arithmetic", "In blocks", "In separate runs of hyperfine"], block_bias())
+        table(["Against arithmetic", "In blocks", "hyperfine under taskset", "hyperfine"], block_bias())
 
 
 if __name__ == "__main__":

@@ -25,9 +25,15 @@ def with_truth(results: Sequence[Json]) -> list[Json]:
 
 
 def errors(trials: Sequence[Json]) -> Errors:
-    """Each tool's root-mean-square error of the log ratio."""
+    """Each tool's root-mean-square error of the log ratio, in the rounds that hyperfine shared.
+
+    A shared machine's noise changes by the hour, so other rounds cannot be held against it.
+    """
+    shared = sum(each["tool"] == "hyperfine" for each in trials)
     squares = {
-        tool: [math.log(each["ratio"] / each["truth"]) ** 2 for each in trials if each["tool"] == tool]
+        tool: [math.log(each["ratio"] / each["truth"]) ** 2 for each in trials if each["tool"] == tool][
+            :shared
+        ]
         for tool in TOOLS
     }
     return {tool: math.sqrt(statistics.mean(each)) for tool, each in squares.items() if each}

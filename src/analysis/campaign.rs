@@ -113,13 +113,10 @@ pub(super) fn disturbance<'a>(launches: impl Iterator<Item = &'a Launch>) -> Opt
             .get(Metric::CpuTime)
             .zip(it.running_seconds)
             .map_or(0.0, |(all, main)| (all - main).max(0.0));
-        Some((
-            Disturbance {
-                waiting_seconds: it.waiting_seconds.map(|waiting| (waiting - own).max(0.0)),
-                ..*it
-            },
-            wall,
-        ))
+        // In lockstep it waits behind the driver and the other kernels, between its samples.
+        let lockstep = launch.kernel.as_ref().is_some_and(|run| run.lockstep);
+        let waiting = it.waiting_seconds.filter(|_| !lockstep).map(|waiting| (waiting - own).max(0.0));
+        Some((Disturbance { waiting_seconds: waiting, ..*it }, wall))
     };
     let seen: Vec<(Disturbance, f64)> = launches.filter_map(with_wall).collect();
     let share = |seconds: fn(&Disturbance) -> Option<f64>| {

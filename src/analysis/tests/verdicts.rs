@@ -231,4 +231,8 @@ fn waiting_behind_its_own_threads_is_no_sign_of_a_busy_machine() {
         report.campaigns[0].disturbance.as_ref().unwrap().waiting
     };
     assert!(near(waiting(0.0), 0.5, 1e-9) && waiting(0.01) == Some(0.0));
+    let kernel = sampled(vec![1e-3], |run| run.lockstep = true).kernel;
+    let turns =
+        run(plan(&["a"]), 6, 1, |_| Launch { kernel: kernel.clone(), ..delayed(0.01, 0.01, 0.0, 9.0) });
+    assert_eq!(analyze(&turns).unwrap().campaigns[0].disturbance.as_ref().unwrap().waiting, None);
 }

@@ -1,6 +1,14 @@
+use divan::{Bencher, black_box};
+
 #[divan::bench(sample_size = 500_000)]
-fn step(bencher: divan::Bencher) {
-    bencher.bench_local(benchdrive_tiny::hashing_step());
+fn divide(bencher: Bencher) {
+    let pair = [355.0, 113.0];
+    bencher.bench_local(|| benchdrive_tiny::divide(black_box(&pair)));
+}
+
+#[divan::bench(sample_size = 500_000)]
+fn chain(bencher: Bencher) {
+    bencher.bench_local(benchdrive_tiny::chain());
 }
 
 fn main() {

@@ -1,3 +1,9 @@
+use benchdrive_tiny::{chain, divide};
+
 fn main() {
-    benchdrive_kernel::Kernel::new().case("step", |case| case.measure(benchdrive_tiny::hashing_step())).run()
+    let pair = [355.0, 113.0];
+    benchdrive_kernel::Kernel::new()
+        .case("divide", |case| case.measure(|| divide(&pair)))
+        .case("chain", |case| case.measure(chain()))
+        .run()
 }

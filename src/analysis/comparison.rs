@@ -16,6 +16,11 @@ use std::borrow::Cow;
 /// An unpaired interval is widened by it on both sides.
 pub const DRIFT_ALLOWANCE: f64 = 0.05;
 
+/// A change whose interval reaches into the margin must hold at a level this many times stricter.
+const CONFIRMING: f64 = 5.0;
+/// How much wider that makes a 95% interval.
+const CONFIRMING_WIDTH: f64 = 1.32;
+
 /// One metric of every row, and how to judge it.
 pub(super) struct Column<'s, 'a> {
     pub source: &'s Source,
@@ -86,7 +91,7 @@ impl<'s, 'a> Column<'s, 'a> {
                 .and_then(|(low, high)| stated(low).zip(stated(high)))
                 .map(Interval::from),
             level: 1.0 - alpha,
-            verdict: verdict(measure.ratio, self.margin, self.source.info.better),
+            verdict: self.confirmed_verdict(&measure, rows, pairing, alpha)?,
             paired,
             blocks: measure.blocks,
             difference: measure.difference,
@@ -106,6 +111,28 @@ impl<'s, 'a> Column<'s, 'a> {
     pub fn change(&self, rows: [usize; 2], pairing: Pairing, alpha: f64) -> Option<Change> {
         let Comparison { ratio, interval, verdict, .. } = self.compare(rows, pairing, alpha)?;
         Some(Change { ratio: ratio?, interval, verdict })
+    }
+
+    /// Chance alone moves a 95% interval off no change in one run of 20, but seldom far. Unpaired
+    /// intervals have the drift allowance against that.
+    fn confirmed_verdict(
+        &self,
+        measure: &Measure,
+        rows: [usize; 2],
+        pairing: Pairing,
+        alpha: f64,
+    ) -> Option<Verdict> {
+        let judge = |ratio| verdict(ratio, self.margin, self.source.info.better);
+        let first = judge(measure.ratio);
+        let clear = |(low, high)| low > 1.0 + self.margin || high < 1.0 - self.margin;
+        if pairing == Pairing::Unpaired
+            || !matches!(first, Verdict::Faster | Verdict::Slower)
+            || measure.ratio.interval.is_some_and(clear)
+        {
+            return Some(first);
+        }
+        let strictest_possible = (1.0 - measure.blocks as f64).exp2();
+        Some(judge(self.paired(rows, pairing, (alpha / CONFIRMING).max(strictest_possible))?.ratio))
     }
 
     fn paired(&self, rows: [usize; 2], pairing: Pairing, alpha: f64) -> Option<Measure> {
@@ -265,11 +292,16 @@ fn verdict(ratio: Shift, margin: f64, better: Better) -> Verdict {
 fn to_settle(measure: &Measure, margin: f64, rounds: bool) -> Option<Caveat> {
     let (low, high) = measure.ratio.interval?;
     let change = (measure.ratio.estimate - 1.0).abs();
-    let room = if change > margin { change } else { margin - change } - measure.allowance;
+    let room = match change > margin {
+        true if measure.allowance > 0.0 => change,
+        true => (change / CONFIRMING_WIDTH).max(change - margin),
+        false => margin - change,
+    } - measure.allowance;
     if room <= 0.0 && measure.allowance > 0.0 {
         return None;
     }
-    let factor = (((high - low) / 2.0 - measure.allowance) / room).powi(2).max(1.5);
+    // An interval that would only just do falls short in every second run.
+    let factor = (1.2 * ((high - low) / 2.0 - measure.allowance) / room).powi(2).max(1.5);
     if factor > 100.0 {
         return Some(Caveat::AtMargin { margin });
     }

@@ -48,6 +48,27 @@ fn a_table_is_covered_as_a_whole_in_balanced_order_on_a_restless_machine() {
 }
 
 #[test]
+fn identical_programs_get_a_verdict_once_in_a_hundred_while_noise_is_near_the_margin() {
+    // The estimate's own deviation is about 1% here.
+    let rate = share(4000, |seed| {
+        let evidence =
+            run(plan(&["a", "b"]), 18, seed, |turn| bare(vec![turn.noise.factor(Shape::Normal, 0.03)]));
+        matches!(judged(&evidence).verdict, Verdict::Faster | Verdict::Slower)
+    });
+    println!("{rate}");
+    assert!(rate <= 0.014, "{rate}");
+}
+
+#[test]
+fn one_wild_block_does_not_hide_a_change_that_is_clear_of_the_margin() {
+    let evidence = run(plan(&["a", "b"]), 12, 1, |turn| {
+        let wild = turn.block == 3 && turn.condition == 0;
+        timed(turn.about(if wild { 9.0 } else { [1.0, 1.1][turn.condition] }, 0.002))
+    });
+    assert_eq!(judged(&evidence).verdict, Verdict::Slower);
+}
+
+#[test]
 fn unpaired_data_is_covered_while_drift_is_within_the_allowance() {
     let coverage = share(500, |seed| {
         let drift = (1.0 + DRIFT_ALLOWANCE).powf(seed as f64 / 250.0 - 1.0);

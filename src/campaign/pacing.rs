@@ -23,6 +23,14 @@ pub struct Pace {
     floor_iterations: u64,
 }
 
+impl Pace {
+    /// What lockstep adds to a launch: an untimed call before each sample. A warm-up has none.
+    pub fn untimed_seconds(self, sampling: &Sampling) -> f64 {
+        let samples = f64::from(sampling.samples).min((sampling.launch_seconds / self.seconds).max(1.0));
+        samples * self.seconds / self.iterations as f64
+    }
+}
+
 fn run(iterations: u64) -> Order<'static> {
     Order::Run { iterations, untimed_call: false }
 }

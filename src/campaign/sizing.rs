@@ -156,7 +156,12 @@ impl Campaign<'_, '_> {
 
     fn mean_cost(&self) -> Option<f64> {
         let live = || self.tallies.iter().filter(|tally| !tally.failed);
-        Some(live().map(|tally| tally.least_cost_seconds).sum::<Option<f64>>()? / live().count() as f64)
+        let mut total = live().map(|tally| tally.least_cost_seconds).sum::<Option<f64>>()?;
+        let (sampling, paces) = (&self.plan().sampling, || live().filter_map(|tally| tally.pace));
+        if sampling.lockstep && self.tallies.len() > self.plan().groups().len() && paces().count() > 1 {
+            total += paces().map(|pace| pace.untimed_seconds(sampling)).sum::<f64>();
+        }
+        Some(total / live().count() as f64)
     }
 
     pub(super) fn schedule(&mut self) -> &mut Schedule {

@@ -44,6 +44,8 @@ impl Bar {
         }
         bar.set_prefix(progress.activity);
         bar.set_message(crate::render::plain(progress.condition).to_string());
+        // From the line's end, the terminal's echo of Ctrl-C would wrap, and strand the bar above it.
+        let _ = console::Term::stderr().write_str("\r");
     }
 }
 

@@ -118,6 +118,26 @@ echo "{\"samples_seconds\":[${t}e-3,${t}e-3],\"work\":{\"amount\":60,\"unit\":\"
     desk.write("suite.toml", suite).bare("suite suite.toml --out out").exits(1)
 }
 
+/// `wanted` is in rising order.
+#[track_caller]
+fn assert_column(csv: &str, heading: &str, wanted: &[f64]) {
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    let at = reader.headers().unwrap().iter().position(|it| it == heading).unwrap();
+    let mut found: Vec<f64> = reader.records().map(|row| row.unwrap()[at].parse().unwrap()).collect();
+    found.sort_by(f64::total_cmp);
+    assert_eq!(found.len(), wanted.len(), "{csv}");
+    assert!(found.iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 1e-6), "{csv}");
+}
+
+#[test]
+fn a_sweep_is_tabled_by_work_unit() {
+    let desk = desk();
+    let record = r#"{\"samples_seconds\":[$(($1 * $1))],\"work\":{\"amount\":$1,\"unit\":\"row\"}}"#;
+    desk.script("square", &format!("echo \"{record}\" >&$BENCHDRIVE_FD"));
+    desk.bare("-k 6 -L size 2,4,8 --out out './square {size}'").exits(0);
+    assert_column(&desk.read("out/sweeps.csv"), "seconds", &[2.0, 4.0, 8.0]);
+}
+
 #[test]
 fn a_matrix_gives_each_analysis() {
     let desk = desk();
@@ -140,6 +160,17 @@ fn a_matrix_gives_each_analysis() {
         [("scaling", 8), ("throughput", 8), ("single_thread", 2), ("placement", 4), ("variance", 8)]
     {
         assert_eq!(desk.read(&format!("out/{file}.csv")).lines().count(), 1 + rows, "{file}");
+    }
+
+    assert!(desk.read("out/placement.csv").lines().skip(1).all(|line| line.ends_with(",slower,true")));
+    for (file, column, wanted) in [
+        ("placement", "ratio", &[1.25; 4][..]),
+        ("scaling", "speedup", &[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 2.0]),
+        ("throughput", "per_second", &[48.0, 48.0, 60.0, 60.0, 80.0, 100.0, 160.0, 200.0]),
+        ("geometric_means", "ratio", &[(0.6f64 * 0.3).sqrt()]),
+        ("variance", "between_launches", &[0.0; 8]),
+    ] {
+        assert_column(&desk.read(&format!("out/{file}.csv")), column, wanted);
     }
 
     // Close and spread of one number of workers share each block.

@@ -27,10 +27,10 @@ pub enum Caveat {
     OptimisedAway { floor: f64 },
     /// There is one launch.
     Unreplicated,
-    /// An interval takes `needed` launches, or rounds.
-    TooFew { needed: usize, rounds: bool },
-    /// About `needed` launches, or rounds, would give a verdict.
-    WouldSettle { needed: usize, rounds: bool },
+    /// An interval takes `needed` repeats.
+    TooFew { needed: usize, of: Repeats },
+    /// About `needed` repeats would give a verdict.
+    WouldSettle { needed: usize, of: Repeats },
     /// No practical count would give a verdict at this margin.
     AtMargin { margin: f64 },
     /// The time of `name` moves by this fraction when it follows `after`. There is no verdict.
@@ -59,6 +59,16 @@ pub enum Caveat {
     UnlikeCounts,
     /// Zero or negative values leave no ratio. The verdict is from the difference.
     NoRatio,
+}
+
+/// What a reader would need more of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Repeats {
+    Launches,
+    Rounds,
+    /// Launches under another tool, which no flag of ours adds.
+    ImportedLaunches,
 }
 
 impl Caveat {

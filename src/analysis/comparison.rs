@@ -6,7 +6,7 @@ use super::estimate::by_machine;
 use super::interference::undisturbed;
 use super::metrics::{Reading, Source};
 use super::subject::{Subject, workers};
-use super::{ALPHA, Caveat, Change, Comparison, Interval, ROUNDING, Verdict};
+use super::{ALPHA, Caveat, Change, Comparison, Interval, ROUNDING, Repeats, Verdict};
 use crate::record::Better;
 use crate::stats::{self, Shift};
 use itertools::Itertools;
@@ -202,16 +202,16 @@ impl<'s, 'a> Column<'s, 'a> {
 
     fn caveats(&self, comparison: &Comparison, measure: &Measure, alpha: f64) -> Vec<Caveat> {
         let [old, new] = [comparison.baseline, comparison.candidate].map(|row| &self.subjects[row]);
-        let rounds = comparison.paired && new.in_rounds;
+        let of = if comparison.paired && new.in_rounds { Repeats::Rounds } else { new.repeats() };
         let mut caveats = Vec::new();
         if measure.ratio.interval.is_none() {
             let unpaired = || stats::least_unpaired(alpha).max(stats::least_pairs(ALPHA));
             let needed = if comparison.paired { stats::least_pairs(alpha) } else { unpaired() };
-            caveats.push(Caveat::TooFew { needed, rounds });
+            caveats.push(Caveat::TooFew { needed, of });
         } else if comparison.interval.is_none() {
             caveats.push(Caveat::NoRatio);
         } else if comparison.verdict == Verdict::Inconclusive {
-            caveats.extend(to_settle(measure, self.margin, rounds));
+            caveats.extend(to_settle(measure, self.margin, of));
         }
         let waited = |row: usize| {
             let summary = disturbance(self.readings[row].iter().map(|reading| reading.launch));
@@ -289,7 +289,7 @@ fn verdict(ratio: Shift, margin: f64, better: Better) -> Verdict {
 
 /// The count at which the interval would give a verdict, if the estimate stayed where it is and
 /// the width fell with the square root of the count. `None` where drift alone leaves no room.
-fn to_settle(measure: &Measure, margin: f64, rounds: bool) -> Option<Caveat> {
+fn to_settle(measure: &Measure, margin: f64, of: Repeats) -> Option<Caveat> {
     let (low, high) = measure.ratio.interval?;
     let change = (measure.ratio.estimate - 1.0).abs();
     let room = match change > margin {
@@ -307,5 +307,5 @@ fn to_settle(measure: &Measure, margin: f64, rounds: bool) -> Option<Caveat> {
     }
     let needed = (measure.blocks as f64 * factor).ceil() as usize;
     let step = 10usize.pow(needed.ilog10().saturating_sub(1).max(1));
-    Some(Caveat::WouldSettle { needed: needed.next_multiple_of(step), rounds })
+    Some(Caveat::WouldSettle { needed: needed.next_multiple_of(step), of })
 }

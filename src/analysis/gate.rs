@@ -1,7 +1,9 @@
 //! A report's comparisons and thresholds in; whether a build may pass, and why not, out.
 
 use super::GateOutcome::{CannotJudge, Passed, Regression};
-use super::{Caveat, Comparison, Finding, Gate, GateOutcome, MetricInfo, ROUNDING, Report, Status, Verdict};
+use super::{
+    Caveat, Comparison, Finding, Gate, GateOutcome, MetricInfo, ROUNDING, Repeats, Report, Status, Verdict,
+};
 use crate::record::Better;
 
 pub(super) fn gate(report: &Report) -> Option<Gate> {
@@ -77,12 +79,10 @@ fn judge(
 ) -> Option<(GateOutcome, String)> {
     let label = &metric.label;
     let obstacle = comparison.caveats.iter().find_map(|caveat| match caveat {
-        Caveat::TooFew { needed, rounds: false } => {
-            Some(format!("needs {needed} launches for a verdict on {label}"))
-        }
-        Caveat::TooFew { needed, rounds: true } => {
+        Caveat::TooFew { needed, of: Repeats::Rounds } => {
             Some(format!("needs {needed} rounds for a verdict on {label}"))
         }
+        Caveat::TooFew { needed, .. } => Some(format!("needs {needed} launches for a verdict on {label}")),
         Caveat::DependsOnPredecessor { .. } => Some("shares state with another command".into()),
         Caveat::UnlikeCounts => {
             Some(format!("had its {label} counted on another machine or by another method"))

@@ -1,6 +1,6 @@
 //! A campaign's launches in; each condition's own launches out.
 
-use super::Error;
+use super::{Error, Repeats};
 use crate::record::{Condition, Evidence, KernelRun, Launch, Order, Outcome, Phase, Plan, Schedule, Session};
 
 /// A condition, with what is needed to judge it.
@@ -14,6 +14,7 @@ pub(super) struct Subject<'a> {
     pub paired: bool,
     /// Whether a block is a round of several launches.
     pub in_rounds: bool,
+    pub imported: bool,
     pub sessions: &'a [Session],
     pub schedule: Option<&'a Schedule>,
 }
@@ -22,7 +23,8 @@ impl<'a> Subject<'a> {
     pub fn all(evidence: &'a Evidence) -> Result<Vec<Self>, Error> {
         let mut subjects = Self::of_plan(&evidence.config.plan, &evidence.launches)?;
         for subject in &mut subjects {
-            subject.paired &= evidence.config.imported_from.is_none();
+            subject.imported = evidence.config.imported_from.is_some();
+            subject.paired &= !subject.imported;
             subject.sessions = &evidence.sessions;
             subject.schedule = evidence.config.schedule.as_ref();
         }
@@ -37,6 +39,7 @@ impl<'a> Subject<'a> {
             measured: Vec::new(),
             paired: !matches!(plan.order, Order::Grouped { rounds: ..=1 }),
             in_rounds: matches!(plan.order, Order::Grouped { rounds: 2.. }),
+            imported: false,
             sessions: &[],
             schedule: None,
         };
@@ -51,6 +54,10 @@ impl<'a> Subject<'a> {
             }
         }
         Ok(subjects)
+    }
+
+    pub fn repeats(&self) -> Repeats {
+        if self.imported { Repeats::ImportedLaunches } else { Repeats::Launches }
     }
 
     /// The fingerprint of the machine that ran `launch`. Empty where it is not known.

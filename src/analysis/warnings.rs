@@ -35,7 +35,7 @@ pub(super) fn caveats(
         caveats.push(Caveat::Unreplicated);
     }
     if estimate.interval.is_none() {
-        caveats.push(Caveat::TooFew { needed: stats::least_pairs(ALPHA), rounds: false });
+        caveats.push(Caveat::TooFew { needed: stats::least_pairs(ALPHA), of: subject.repeats() });
     }
     caveats
 }

@@ -1,14 +1,17 @@
 //! The sentences that every format shares, and users' text made safe to print.
 
 use super::number::{percent, quantity};
-use crate::analysis::Caveat;
+use crate::analysis::{Caveat, Repeats};
 
 /// A caveat in whole sentences. `unit` is the base unit of the metric that it qualifies.
 pub fn caveat(caveat: &Caveat, unit: &str) -> String {
     let value = |value: &f64| quantity(*value, unit);
-    let count = |needed: &usize, rounds: &bool| match rounds {
-        true => (format!("{needed} rounds"), format!("--rounds {needed}")),
-        false => (format!("{needed} launches"), format!("-k {needed}")),
+    let count = |needed: &usize, of: &Repeats| match of {
+        Repeats::ImportedLaunches => {
+            (format!("{needed} launches"), "rerun the tool, and give all its files.".into())
+        }
+        Repeats::Rounds => (format!("{needed} rounds"), format!("--rounds {needed}")),
+        Repeats::Launches => (format!("{needed} launches"), format!("-k {needed}")),
     };
     match caveat {
         Caveat::TwoModes { low, high, high_share } => format!(
@@ -52,12 +55,12 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
             value(floor)
         ),
         Caveat::Unreplicated => "Unreplicated: one launch says nothing of how launches differ.".into(),
-        Caveat::TooFew { needed, rounds } => {
-            let (count, flag) = count(needed, rounds);
+        Caveat::TooFew { needed, of } => {
+            let (count, flag) = count(needed, of);
             format!("An interval or a verdict takes {count}: {flag}")
         }
-        Caveat::WouldSettle { needed, rounds } => {
-            let (count, flag) = count(needed, rounds);
+        Caveat::WouldSettle { needed, of } => {
+            let (count, flag) = count(needed, of);
             format!("About {count} would settle it: {flag}")
         }
         Caveat::AtMargin { margin } => {

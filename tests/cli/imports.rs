@@ -43,6 +43,8 @@ fn each_format_keeps_its_launches_and_one_launch_is_unreplicated() {
         assert_near(&row["metrics"]["time"]["median"], median);
         assert_eq!(ran.mentions("Unreplicated"), launches == 1, "{file}");
         assert_eq!(row["metrics"]["time"]["low"].is_null(), launches < 6, "{file}");
+        assert_eq!(ran.mentions("takes 6 launches: rerun the tool"), launches < 6, "{file}");
+        assert!(!ran.mentions(": -k"), "{file}");
     }
 }
 

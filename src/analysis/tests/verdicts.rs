@@ -16,9 +16,12 @@ fn three_launches_give_a_ratio_and_the_count_that_a_verdict_takes() {
     let comparison = judged(&commands(&[("a", 0.01), ("b", 0.2)], 3, 0.01, 1));
     assert!(near(comparison.ratio, 20.0, 0.03));
     assert_eq!((comparison.interval, comparison.verdict), (None, Verdict::Inconclusive));
-    assert_eq!(comparison.caveats, [Caveat::TooFew { needed: 6, rounds: false }]);
+    assert_eq!(comparison.caveats, [Caveat::TooFew { needed: 6, of: Repeats::Launches }]);
     let several = judged(&commands(&[("a", 1.0), ("b", 2.0), ("c", 3.0)], 6, 0.01, 1));
-    assert_eq!((several.level, several.caveats), (0.975, vec![Caveat::TooFew { needed: 7, rounds: false }]));
+    assert_eq!(
+        (several.level, several.caveats),
+        (0.975, vec![Caveat::TooFew { needed: 7, of: Repeats::Launches }])
+    );
 }
 
 #[test]
@@ -136,7 +139,7 @@ fn one_grouped_round_is_unpaired_and_several_are_blocks() {
     let comparison = judged(&evidence);
     assert_eq!(
         (comparison.blocks, comparison.caveats),
-        (3, vec![Caveat::TooFew { needed: 6, rounds: true }])
+        (3, vec![Caveat::TooFew { needed: 6, of: Repeats::Rounds }])
     );
     evidence.config.imported_from = Some("hyperfine".into());
     assert!(!judged(&evidence).paired);

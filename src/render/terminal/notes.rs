@@ -1,7 +1,7 @@
 //! The caveats of one table in; a mark for each row, and each note once, out.
 
 use super::screen::{Screen, Tone};
-use crate::analysis::Caveat;
+use crate::analysis::{Caveat, Repeats};
 use crate::render::caveat;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -22,7 +22,7 @@ pub(super) struct Notes<'a> {
 impl<'a> Notes<'a> {
     /// `all` are the caveats of every row in the table.
     pub fn new(unit: &'a str, all: &[&'a Caveat]) -> Self {
-        let largest = |kind: fn(&Caveat) -> Option<(bool, usize)>| {
+        let largest = |kind: fn(&Caveat) -> Option<(Repeats, usize)>| {
             all.iter()
                 .filter_map(|&it| Some((kind(it)?, it)))
                 .unique_by(|it| it.0)
@@ -30,14 +30,19 @@ impl<'a> Notes<'a> {
                 .collect_vec()
         };
         let too_few =
+            largest(|it| if let Caveat::TooFew { needed, of } = it { Some((*of, *needed)) } else { None });
+        let settling =
             largest(
-                |it| if let Caveat::TooFew { needed, rounds } = it { Some((*rounds, *needed)) } else { None },
+                |it| {
+                    if let Caveat::WouldSettle { needed, of } = it { Some((*of, *needed)) } else { None }
+                },
             );
-        let settling = largest(|it| {
-            if let Caveat::WouldSettle { needed, rounds } = it { Some((*rounds, *needed)) } else { None }
-        });
         let busy = largest(|it| {
-            if let Caveat::Disturbed { share } = it { Some((false, (share * 100.0) as usize)) } else { None }
+            if let Caveat::Disturbed { share } = it {
+                Some((Repeats::Launches, (share * 100.0) as usize))
+            } else {
+                None
+            }
         });
         let shared = all
             .iter()

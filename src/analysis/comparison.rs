@@ -14,7 +14,7 @@ use std::borrow::Cow;
 
 /// How far a machine's speed is taken to move between two stretches of measuring, as a fraction.
 /// An unpaired interval is widened by it on both sides.
-pub const DRIFT_ALLOWANCE: f64 = 0.05;
+pub const DRIFT_ALLOWANCE: f64 = 0.10;
 
 /// A change whose interval reaches into the margin must hold at a level this many times stricter.
 const CONFIRMING: f64 = 5.0;

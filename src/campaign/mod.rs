@@ -7,6 +7,7 @@ mod executable;
 mod hooks;
 mod pacing;
 mod process;
+mod reload;
 mod rig;
 mod sizing;
 mod steps;
@@ -70,9 +71,12 @@ struct Campaign<'a, 'b> {
     advice: Advice<'b>,
     rig: rig::Rig,
     hooks: Option<HookRunner>,
+    reloads: Option<reload::Reloads>,
     tallies: Vec<tally::Tally>,
     /// What each condition's launches share, built on first use.
     recipes: Vec<Option<std::rc::Rc<process::Recipe>>>,
+    /// Each condition's group, worked out on first use and whenever the plan has grown.
+    peers: Vec<std::rc::Rc<[usize]>>,
     /// The config has changed since it was saved.
     unsaved: bool,
     began: Instant,
@@ -106,8 +110,10 @@ pub fn run(
         advice,
         rig,
         hooks: None,
+        reloads: None,
         tallies,
         recipes,
+        peers: Vec::new(),
         unsaved: false,
         began: Instant::now(),
         done,

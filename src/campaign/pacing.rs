@@ -13,6 +13,8 @@ const CHECK_SECONDS: f64 = 50e-6;
 const LEAST_CANARY_SECONDS: f64 = 8e-9;
 /// Slower bodies are too far from any floor for it to be worth measuring again.
 const NEAR_FLOOR_SECONDS: f64 = 2e-6;
+/// Kernels whose speeds differ by less than this factor get the same iterations in a sample.
+const ALIKE: f64 = 4.0;
 
 /// What a condition's first launch found out, which its later launches reuse.
 #[derive(Clone, Copy)]
@@ -24,10 +26,30 @@ pub struct Pace {
 }
 
 impl Pace {
+    fn seconds_each(self) -> f64 {
+        self.seconds / self.iterations as f64
+    }
+
+    /// Takes over the count of the peer that is nearest in speed, if that is near at all. Time per
+    /// iteration varies with a batch's length, as caches and predictors warm up within it, so counts
+    /// that differed by chance would show as a change in every block.
+    pub fn matched(self, peers: impl Iterator<Item = Self>) -> Self {
+        let apart = |peer: &Self| (peer.seconds_each() / self.seconds_each()).ln().abs();
+        // Otherwise a chain of peers could lead ever further from the sample's length.
+        let fits =
+            |peer: &Self| (peer.iterations as f64 / self.iterations as f64).ln().abs() < (2.0 * ALIKE).ln();
+        let near = peers.filter(|peer| apart(peer) < ALIKE.ln() && fits(peer));
+        near.min_by(|a, b| apart(a).total_cmp(&apart(b))).map_or(self, |Self { iterations, .. }| Self {
+            iterations,
+            seconds: self.seconds_each() * iterations as f64,
+            ..self
+        })
+    }
+
     /// What lockstep adds to a launch: an untimed call before each sample. A warm-up has none.
     pub fn untimed_seconds(self, sampling: &Sampling) -> f64 {
         let samples = f64::from(sampling.samples).min((sampling.launch_seconds / self.seconds).max(1.0));
-        samples * self.seconds / self.iterations as f64
+        samples * self.seconds_each()
     }
 }
 
@@ -138,7 +160,7 @@ impl Process {
 
     /// Warms up a launch whose pace is known, and measures its floor if it is near one.
     pub fn warm_up(&mut self, pace: Pace, sampling: &Sampling, seat: &mut Seat) -> Result<(), Silence> {
-        if pace.seconds / (pace.iterations as f64) < NEAR_FLOOR_SECONDS {
+        if pace.seconds_each() < NEAR_FLOOR_SECONDS {
             self.reader.run.floor_seconds =
                 Some(self.least_time(Order::Floor(pace.floor_iterations), 3, seat)?);
         }

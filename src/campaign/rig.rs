@@ -92,7 +92,7 @@ impl Rig {
         Control::VARIANTS.iter().map(of).collect()
     }
 
-    /// Applies every control but preheating, and reads each back.
+    /// Applies every control but preheating and reloading, and reads each back.
     pub fn apply(&mut self, schedule: &Schedule) -> Result<(), Error> {
         let cpus = schedule.all_cpus();
         let machine_wide: BTreeSet<_> =

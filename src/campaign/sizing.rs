@@ -136,6 +136,9 @@ impl Campaign<'_, '_> {
             self.unsaved = true;
         }
         self.rig.apply(self.evidence.config.schedule.as_ref().expect("set above"))?;
+        if self.plan().controls.contains(&Control::Reload) {
+            self.start_reloads();
+        }
         if self.plan().controls.contains(&Control::Preheat) {
             self.preheat()?;
         }

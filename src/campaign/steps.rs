@@ -79,6 +79,9 @@ impl Campaign<'_, '_> {
             if self.precise_enough(block, &mut next_look) {
                 break;
             }
+            if let Some(reloads) = &mut self.reloads {
+                reloads.between_blocks();
+            }
             for unit in balanced_order(seed, Draw::Units, units.len(), nth) {
                 // Each shard's own blocks are balanced, so the step is not the block's number.
                 let order = balanced_order(seed, Draw::Members { unit }, units[unit].len(), nth);

@@ -9,6 +9,7 @@ use crate::host;
 use crate::record::{Control, Launch, Phase};
 use crate::sys::tree;
 use nix::unistd::Pid;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// Each needs a launcher and a dozen descriptors.
@@ -88,6 +89,20 @@ impl Campaign<'_, '_> {
         false
     }
 
+    /// Those of the kernels that `condition` is compared with, while it has none of its own.
+    fn paces_to_match(&mut self, condition: usize) -> Vec<Pace> {
+        if self.tallies[condition].pace.is_some() {
+            return Vec::new();
+        }
+        if self.peers.len() != self.tallies.len() {
+            self.peers = vec![Rc::default(); self.tallies.len()];
+            for members in self.plan().groups().into_iter().map(|group| Rc::<[_]>::from(group.members)) {
+                members.iter().for_each(|&member| self.peers[member] = members.clone());
+            }
+        }
+        self.peers[condition].iter().filter_map(|&member| self.tallies[member].pace).collect()
+    }
+
     /// Samples `kernels` in turn and ends them.
     pub(super) fn take_turns(
         &mut self,
@@ -97,12 +112,15 @@ impl Campaign<'_, '_> {
     ) -> Result<Attempt, Error> {
         let sampling = self.plan().sampling.clone();
         for kernel in &mut kernels {
-            let (condition, seat) = (kernel.process.condition, &mut self.rig.seat);
-            let known = &mut self.tallies[condition].pace;
+            let condition = kernel.process.condition;
+            let peers = self.paces_to_match(condition);
+            let (known, seat) = (&mut self.tallies[condition].pace, &mut self.rig.seat);
             kernel.tell(|kernel| {
                 match *known {
                     Some(pace) => kernel.process.warm_up(pace, &sampling, seat)?,
-                    None => *known = Some(kernel.process.find_pace(&sampling, seat)?),
+                    None => {
+                        *known = Some(kernel.process.find_pace(&sampling, seat)?.matched(peers.into_iter()))
+                    }
                 }
                 kernel.pace = *known;
                 Ok(())

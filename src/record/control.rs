@@ -40,12 +40,13 @@ pub enum Control {
     StopOthers,
     DropCaches,
     Preheat,
+    Reload,
 }
 
 impl Control {
-    /// Whether it reaches beyond the driver's own processes.
+    /// Whether it acts on the machine, rather than on what is measured.
     pub fn is_machine_wide(self) -> bool {
-        !matches!(self, Self::Pin | Self::Aslr | Self::Nice | Self::Preheat)
+        !matches!(self, Self::Pin | Self::Aslr | Self::Nice | Self::Preheat | Self::Reload)
     }
 }
 

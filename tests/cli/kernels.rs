@@ -44,6 +44,21 @@ fn build_c(desk: &Desk, name: &str, source: &str, (from, to): (&str, &str)) {
 }
 
 #[test]
+fn kernels_of_like_speed_get_the_same_iterations_in_a_sample() {
+    // Alone, the first three would get 2, 1 and 4 iterations.
+    let desk = with_actor();
+    desk.run("-k 2 --out out -L each 340000,360000,150000,100 'python3 actor.py a {each} 50'").exits(0);
+    let mut counts = [0; 4];
+    for line in desk.read("out/raw.jsonl").lines() {
+        let record: serde_json::Value = serde_json::from_str(line).unwrap();
+        counts[record["condition"].as_u64().unwrap() as usize] =
+            record["kernel"]["iterations"].as_u64().unwrap();
+    }
+    assert_eq!(counts[..3], [2, 2, 2]);
+    assert!(counts[3] > 3000, "{counts:?}");
+}
+
+#[test]
 fn the_main_job_runs() {
     let ran = Desk::new().run("--preset usable --process-only -k 6 --json - -- ntt 2^10").exits(0);
     let row = &ran.says("per butterfly").json()["conditions"][0];

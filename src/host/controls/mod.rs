@@ -121,7 +121,9 @@ pub fn plan(control: Control, scope: &Scope) -> Planned {
         Control::DropCaches => switches::drop_caches(machine),
         Control::ReniceOthers => others::renice(machine),
         Control::StopOthers => Ok(others::stop()),
-        Control::Pin | Control::Aslr | Control::Nice | Control::Preheat => unreachable!("not in ORDER"),
+        Control::Pin | Control::Aslr | Control::Nice | Control::Preheat | Control::Reload => {
+            unreachable!("not in ORDER")
+        }
     })
 }
 

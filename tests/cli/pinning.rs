@@ -1,0 +1,1 @@
+//! Pinning never changes what a program does.

@@ -1,0 +1,1 @@
+//! A program's streams, terminal and daemons are as they would be from the shell.

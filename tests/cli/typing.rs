@@ -1,0 +1,1 @@
+//! Command lines, names, credentials and files that must not be lost.

@@ -1,0 +1,1 @@
+//! Verdicts and gates say what the data shows, and no more.

@@ -1,0 +1,1 @@
+//! Each launch runs the version of the program that was meant.

@@ -275,6 +275,7 @@ fn verdict(ratio: Shift, margin: f64, better: Better) -> Verdict {
     let (rise, fall) = match better {
         Better::Lower => (Verdict::Slower, Verdict::Faster),
         Better::Higher => (Verdict::Faster, Verdict::Slower),
+        Better::Unknown => return Verdict::Inconclusive,
     };
     if low > 1.0 && ratio.estimate > 1.0 + margin {
         rise

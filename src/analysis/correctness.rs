@@ -34,6 +34,7 @@ pub(super) fn rows(plan: &Plan, subjects: &mut [Subject]) -> Vec<Row> {
             Outcome::Ok => None,
             Outcome::Failed(failure) => Some((Status::Failed, Failure::clone(failure))),
             Outcome::TimedOut(failure) => Some((Status::TimedOut, Failure::clone(failure))),
+            Outcome::SetAside(failure) => Some((Status::SetAside, Failure::clone(failure))),
         });
         let (status, failure) = failed.unzip();
         let stated = subject.kernel_runs().last();

@@ -11,6 +11,10 @@ pub(super) fn gate(report: &Report) -> Option<Gate> {
     {
         return None;
     }
+    // One shard holds only some of the blocks, so its gate is applied when the shards are merged.
+    if !report.is_old_against_new() && report.campaigns[0].config.plan.shard.is_some() {
+        return None;
+    }
     let mut findings = Vec::new();
     let mut find = |outcome, row: Option<usize>, metric: Option<&MetricInfo>, clause: String| {
         let name = row.map(|row| format!("'{}' ", report.rows[row].condition.name)).unwrap_or_default();
@@ -94,6 +98,12 @@ fn judge(
     }
     // Without a ratio the baseline is zero, and any worsening is past every threshold.
     let (least, most) = match (comparison.interval, metric.better, comparison.verdict) {
+        (_, Better::Unknown, _) => {
+            return Some((
+                CannotJudge,
+                format!("has {label} from a file that does not say which way is better"),
+            ));
+        }
         (Some(interval), Better::Lower, _) => (interval.low - 1.0, interval.high - 1.0),
         (Some(interval), Better::Higher, _) => (1.0 - interval.high, 1.0 - interval.low),
         (None, _, Verdict::Slower) => return Some((Regression, format!("is worse in {label}"))),

@@ -60,7 +60,7 @@ impl Report {
 
     /// 1 for a failed command, hook or check; 3 for a regression; 4 if the gate cannot judge; else 0.
     pub fn exit_status(&self) -> u8 {
-        let failed = self.rows.iter().any(|row| row.status != Status::Ok)
+        let failed = self.rows.iter().any(|row| matches!(row.status, Status::Failed | Status::TimedOut))
             || self.campaigns.iter().any(|campaign| !campaign.hook_failures.is_empty());
         match self.gate.as_ref().map(|gate| gate.outcome) {
             _ if failed => 1,
@@ -194,6 +194,8 @@ pub enum Status {
     Ok,
     Failed,
     TimedOut,
+    /// Its values cannot be compared, though nothing failed.
+    SetAside,
 }
 
 /// Rows that are compared with each other.

@@ -62,6 +62,8 @@ pub enum Outcome {
     Ok,
     Failed(Box<Failure>),
     TimedOut(Box<Failure>),
+    /// Another tool reported a value that has no ratio, such as a time of zero. Nothing failed.
+    SetAside(Box<Failure>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

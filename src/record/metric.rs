@@ -13,6 +13,8 @@ pub enum Better {
     #[default]
     Lower,
     Higher,
+    /// Another tool's file does not say. Such a metric has a ratio, but no verdict and no gate.
+    Unknown,
 }
 
 macro_rules! metrics {

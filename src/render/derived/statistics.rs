@@ -20,6 +20,7 @@ pub fn samples(evidence: &Evidence, out: &mut dyn Write) -> io::Result<()> {
             Outcome::Ok => "ok",
             Outcome::Failed(_) => "failed",
             Outcome::TimedOut(_) => "timed_out",
+            Outcome::SetAside(_) => "set_aside",
         };
         let lead = fields![id, name, &phase, launch.block, launch.index, outcome];
         let wall = launch.metrics.get(Metric::WallClock);

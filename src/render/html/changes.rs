@@ -26,7 +26,7 @@ fn plot(report: &Report, metric: &MetricInfo, compared: &[(&Comparison, f64)], t
     let margin = report.judging.margin;
     let threshold = report.judging.fail_above.get(&metric.name);
     let limit = threshold.map(|threshold| match metric.better {
-        Better::Lower => 1.0 + threshold,
+        Better::Lower | Better::Unknown => 1.0 + threshold,
         Better::Higher => 1.0 / (1.0 + threshold),
     });
     let bounds = compared.iter().filter_map(|(it, _)| it.interval).flat_map(|it| [it.low, it.high]);

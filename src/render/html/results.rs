@@ -61,6 +61,7 @@ fn line(report: &Report, metric: &MetricInfo, index: usize, name: &str, compared
     let word = match (row.status, comparison) {
         (Status::Failed, _) => Cell::word("failed", "slower"),
         (Status::TimedOut, _) => Cell::word("timed out", "slower"),
+        (Status::SetAside, _) => Cell::word("set aside", "slower"),
         (_, Some(it)) => Cell::verdict(it.verdict, metric),
         _ if report.unmatched.binary_search(&index).is_ok() => Cell::word("unmatched", "inconclusive"),
         _ if compared && report.groups[row.group].baseline == Some(index) => Cell::word("baseline", "quiet"),

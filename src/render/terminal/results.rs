@@ -129,6 +129,7 @@ fn status(row: &Row) -> Option<Cell> {
         Status::Ok => None,
         Status::Failed => Some(("failed".into(), Tone::Bad)),
         Status::TimedOut => Some(("timed out".into(), Tone::Bad)),
+        Status::SetAside => Some(("set aside".into(), Tone::Warning)),
     }
 }
 

@@ -5,7 +5,7 @@ use super::campaign::disturbance;
 use super::estimate::by_machine;
 use super::interference::undisturbed;
 use super::metrics::{Reading, Source};
-use super::subject::{Subject, workers};
+use super::subject::Subject;
 use super::{ALPHA, Caveat, Change, Comparison, Interval, ROUNDING, Repeats, Verdict};
 use crate::record::Better;
 use crate::stats::{self, Shift};
@@ -223,7 +223,7 @@ impl<'s, 'a> Column<'s, 'a> {
         if measure.allowance > 0.0 {
             caveats.push(Caveat::Unpaired { allowance: measure.allowance });
         }
-        if let Some((baseline, candidate)) = workers(old.condition).zip(workers(new.condition))
+        if let Some((baseline, candidate)) = old.condition.worker_count().zip(new.condition.worker_count())
             && baseline != candidate
         {
             caveats.push(Caveat::UnequalWorkers { baseline, candidate });

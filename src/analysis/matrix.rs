@@ -1,12 +1,11 @@
 //! Judged rows in; the analyses across a matrix of backends, datasets, workers and placements out.
 
 use super::comparison::{Column, Pairing};
-use super::subject::workers;
 use super::{
     ALPHA, Best, Contrast, Estimate, GeometricMean, Matrix, Report, Row, Scaling, ScalingPoint, Status,
     Throughput, VarianceSplit, Verdict, gather,
 };
-use crate::record::{Axis, Better, Condition, Placement, Plan};
+use crate::record::{Axis, Better, Condition, Placement, Plan, Role};
 use itertools::Itertools;
 
 /// The analyses that are always of time, sweeps aside.
@@ -27,23 +26,28 @@ pub(super) fn timed(report: &Report) -> impl Iterator<Item = (usize, &Row, &Esti
     valid.filter_map(|(at, row)| Some((at, row, row.time()?)))
 }
 
-/// A condition's command (if there are several), parameters and case, less those named. `command`
-/// and `case` name the first and the last.
-pub(super) fn describe_without(plan: &Plan, condition: &Condition, omitted: &[&str]) -> String {
+/// A condition's command (if there are several), parameters and case, less what lies on `axis`
+/// and the parameters that are `omitted`.
+pub(super) fn describe_without(
+    plan: &Plan,
+    condition: &Condition,
+    axis: &Axis,
+    omitted: impl Fn(&str) -> bool,
+) -> String {
     let ends = [plan.conditions.first(), plan.conditions.last()];
     let several = ends.into_iter().flatten().any(|other| other.template != condition.template);
-    let command = (several && !omitted.contains(&"command")).then(|| condition.template.clone());
-    let kept = condition.parameters.iter().filter(|(name, _)| !omitted.contains(&name.as_str()));
-    let case = condition.case.clone().filter(|_| !omitted.contains(&"case"));
+    let command = (several && *axis != Axis::Command).then(|| condition.template.clone());
+    let kept = condition.parameters.iter().filter(|(name, _)| !omitted(name) && !axis.is_parameter(name));
+    let case = condition.case.clone().filter(|_| *axis != Axis::Case);
     command.into_iter().chain(kept.map(|(name, value)| format!("{name}={value}"))).chain(case).join(" ")
 }
 
 /// What a condition solves, and the resources that it does so with.
 fn dataset_and_resources(plan: &Plan, condition: &Condition) -> String {
-    let resources =
-        ["workers", "placement"].map(|name| Some(format!("{name}={}", condition.parameter(name)?)));
+    let resources = Role::WORKERS.names().chain(Role::PLACEMENT.names());
+    let resources = resources.filter_map(|name| Some(format!("{name}={}", condition.parameter(name)?)));
     let dataset = Some(plan.dataset(condition)).filter(|dataset| !dataset.is_empty());
-    dataset.into_iter().chain(resources.into_iter().flatten()).join(" ")
+    dataset.into_iter().chain(resources).join(" ")
 }
 
 fn contrast(report: &Report, column: &Column, label: &str, rows: [usize; 2]) -> Option<Contrast> {
@@ -101,8 +105,11 @@ pub(super) fn best(report: &Report, plan: &Plan, headline: &Column) -> Vec<Best>
 
 fn scaling(report: &Report, plan: &Plan, time: &Column) -> Vec<Scaling> {
     let placed = timed(report).filter_map(|(at, row, time)| {
-        let workers = workers(&row.condition)?;
-        Some((describe_without(plan, &row.condition, &["workers"]), (workers, at, time.median)))
+        let workers = row.condition.worker_count()?;
+        Some((
+            describe_without(plan, &row.condition, &Axis::None, |name| Role::of(name) == Role::WORKERS),
+            (workers, at, time.median),
+        ))
     });
     let curve = |(label, mut rows): (String, Vec<(usize, usize, f64)>)| {
         rows.sort_by_key(|(workers, ..)| *workers);
@@ -123,7 +130,7 @@ fn scaling(report: &Report, plan: &Plan, time: &Column) -> Vec<Scaling> {
 
 fn throughput(report: &Report, plan: &Plan) -> Vec<Throughput> {
     let placed = timed(report).filter_map(|(at, row, time)| {
-        let workers = workers(&row.condition)?;
+        let workers = row.condition.worker_count()?;
         Some(((dataset_and_resources(plan, &row.condition), workers), (at, row, time.median)))
     });
     let table = |((label, workers), rows): (_, Vec<(usize, &Row, f64)>)| {
@@ -151,7 +158,7 @@ fn single_thread(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
             || by_any_parameter()
     };
     let alone =
-        timed(report).filter(|(_, row, _)| workers(&row.condition).is_none_or(|workers| workers == 1));
+        timed(report).filter(|(_, row, _)| row.condition.worker_count().is_none_or(|workers| workers == 1));
     let mut contrasts = Vec::new();
     for (dataset, rows) in gather(alone.map(|(at, row, _)| (plan.dataset(&row.condition), at))) {
         let (references, others): (Vec<usize>, Vec<usize>) = rows.into_iter().partition(is_reference);
@@ -168,8 +175,11 @@ fn single_thread(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
 fn placement(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
     let placed = timed(report).filter_map(|(at, Row { condition, .. }, _)| {
         let placement =
-            condition.parameter("placement").and_then(|it| it.parse().ok()).or(condition.placement)?;
-        Some((describe_without(plan, condition, &["placement"]), (placement, at)))
+            condition.value_for(Role::PLACEMENT).and_then(|it| it.parse().ok()).or(condition.placement)?;
+        Some((
+            describe_without(plan, condition, &Axis::None, |name| Role::of(name) == Role::PLACEMENT),
+            (placement, at),
+        ))
     });
     let pair = |(label, rows): (String, Vec<(Placement, usize)>)| {
         let find = |wanted| rows.iter().find(|(placement, _)| *placement == wanted).map(|(_, at)| *at);

@@ -78,8 +78,3 @@ impl<'a> Subject<'a> {
         succeeded.filter_map(|launch| launch.kernel.as_deref())
     }
 }
-
-/// How many workers a condition was given, where it says.
-pub(super) fn workers(condition: &Condition) -> Option<usize> {
-    condition.workers.or_else(|| condition.parameter("workers")?.parse().ok()).filter(|&workers| workers > 0)
-}

@@ -3,7 +3,7 @@
 use super::comparison::Column;
 use super::matrix::{describe_without, timed};
 use super::{ALPHA, Crossover, Curve, Interval, Report, Row, Sweep, SweepPoint, Verdict, gather};
-use crate::record::{Axis, Condition, Plan, numeric};
+use crate::record::{Axis, Condition, Plan, Role, numeric};
 use itertools::Itertools;
 
 /// Past this many curves, each is held against the first only.
@@ -13,7 +13,7 @@ pub(super) fn sweeps(report: &Report, plan: &Plan, time: &Column) -> Vec<Sweep> 
     let parameters = plan.conditions.iter().flat_map(|condition| &condition.parameters);
     let mut sweeps = Vec::new();
     for (parameter, values) in gather(parameters.map(|(name, value)| (name.as_str(), value))) {
-        if parameter == "workers" || values.iter().any(|value| numeric(value).is_none()) {
+        if Role::of(parameter) == Role::WORKERS || values.iter().any(|value| numeric(value).is_none()) {
             continue;
         }
         let swept = timed(report).filter(|(_, row, _)| row.condition.parameter(parameter).is_some());
@@ -50,17 +50,13 @@ pub(super) fn sweeps(report: &Report, plan: &Plan, time: &Column) -> Vec<Sweep> 
 
 /// The label of a condition's sweep, and that of its curve.
 fn place<'a>(plan: &Plan, condition: &'a Condition, swept: &str) -> (String, &'a str) {
-    let backend = match &plan.axis {
-        Axis::Parameter(axis) if axis != swept => {
-            condition.parameter(axis).map(|value| (axis.as_str(), value))
-        }
-        Axis::Case => condition.case.as_deref().map(|case| ("case", case)),
+    let rival = match &plan.axis {
+        Axis::Parameter(axis) if axis != swept => condition.parameter(axis),
+        Axis::Case => condition.case.as_deref(),
         _ => None,
     };
-    match backend {
-        Some((axis, value)) => (describe_without(plan, condition, &[swept, axis]), value),
-        None => (describe_without(plan, condition, &[swept, "command"]), &condition.template),
-    }
+    let (axis, curve) = rival.map_or((&Axis::Command, condition.template.as_str()), |it| (&plan.axis, it));
+    (describe_without(plan, condition, axis, |name| name == swept), curve)
 }
 
 fn point(at: usize, row: &Row, parameter: &str, per_unit: bool) -> Option<SweepPoint> {

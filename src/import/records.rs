@@ -49,6 +49,6 @@ pub fn read(document: &Document) -> Result<Row, String> {
     let mut row = Row::new(Tool::Records, name, vec![run]);
     row.condition.template = "{method}".into();
     row.condition.parameters = [("method".into(), method)].into_iter().chain(parameters).collect();
-    row.condition.workers = row.condition.parameter("workers").and_then(|count| count.parse().ok());
+    row.condition.workers = row.condition.worker_count();
     Ok(row)
 }

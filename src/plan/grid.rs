@@ -2,7 +2,7 @@
 
 use super::settings::Commands;
 use super::{Error, MOST_CONDITIONS, MOST_TEXT_BYTES};
-use crate::record::{Axis, numeric};
+use crate::record::{Axis, REVISION, Role, numeric};
 use itertools::Itertools;
 use rust_decimal::Decimal;
 
@@ -96,9 +96,6 @@ pub fn parameters(mut matrix: Vec<Parameter>, flags: &Commands) -> Result<Vec<Pa
     Ok(matrix)
 }
 
-/// The parameter that `--revisions` makes.
-pub const REVISION: &str = "revision";
-
 /// A backslash protects a comma or another backslash.
 fn split_list(list: &str) -> Vec<String> {
     let mut items = vec![String::new()];
@@ -148,7 +145,7 @@ pub fn likely_axis(parameters: &[Parameter], commands: usize) -> Axis {
     let varied = || parameters.iter().filter(|parameter| parameter.values.len() > 1);
     let choice = |parameter: &Parameter| Axis::Parameter(parameter.name.clone());
     let named = |name: &str| varied().find(|parameter| parameter.name == name);
-    if let Some(rivals) = named(REVISION).or(named("backend")) {
+    if let Some(rivals) = Role::Rival.names().find_map(named) {
         return choice(rivals);
     }
     if parameters.is_empty() {
@@ -157,12 +154,9 @@ pub fn likely_axis(parameters: &[Parameter], commands: usize) -> Axis {
     if commands > 1 {
         return Axis::Command;
     }
-    let describes_the_problem = |parameter: &Parameter| {
-        parameter.sweep || ["operation", "size", "workers", "placement"].contains(&parameter.name.as_str())
-    };
     let is_numeric = |parameter: &Parameter| parameter.values.iter().all(|value| numeric(value).is_some());
     varied()
-        .filter(|parameter| !describes_the_problem(parameter))
+        .filter(|parameter| !parameter.sweep && Role::of(&parameter.name) == Role::Open)
         .min_by_key(|parameter| is_numeric(parameter))
         .map_or(Axis::None, choice)
 }

@@ -2,7 +2,7 @@
 
 use super::settings::SortName;
 use super::{Error, JudgingSettings};
-use crate::record::{Axis, Metric, Plan, Sort, TIME};
+use crate::record::{Axis, Metric, Plan, Role, Sort, TIME};
 use itertools::Itertools;
 
 /// Replaces what `settings` gives, and keeps the rest.
@@ -32,7 +32,7 @@ pub fn judge(plan: &mut Plan, settings: &JudgingSettings) -> Result<(), Error> {
     }
     if let Some(name) = &settings.axis {
         plan.axis = axis(plan, name)?;
-        plan.rival_numbers = name != "size";
+        plan.rival_numbers = Role::of(name) != Role::Problem;
     }
     if let Some(name) = &settings.baseline {
         plan.baseline = Some(known(plan, "--baseline", name)?);

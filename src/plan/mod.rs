@@ -15,9 +15,9 @@ mod suite;
 mod tests;
 mod values;
 
+pub use crate::record::REVISION;
 pub use command::Source;
 pub use cpus::choose;
-pub use grid::REVISION;
 pub use judging::judge;
 pub use layer::Layer;
 pub use resolve::{Request, resolve};

@@ -5,7 +5,8 @@ use super::grid::{self, Parameter};
 use super::settings::{Counting, Kernels, MOST_LAUNCHES, OrderName};
 use super::{Error, Layer, ReadFile, Settings, judge, preset, suite, values};
 use crate::record::{
-    Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Running, Sampling, ShownMetric,
+    Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Role, Running, Sampling,
+    ShownMetric,
 };
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,7 +45,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
     let mut conditions = command::conditions(&request.commands, &points, commands)?;
     if machine.placement.is_some()
         || request.suite.is_some()
-        || parameters.iter().any(|it| it.name == "placement")
+        || parameters.iter().any(|it| Role::of(&it.name) == Role::PLACEMENT)
     {
         conditions.iter_mut().try_for_each(place_workers)?;
     }
@@ -84,7 +85,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
     let programs: BTreeSet<_> = plan.conditions.iter().map(|it| it.argv[0].as_bytes()).collect();
     plan.rival_numbers = kernels.check_output
         || programs.len() > request.commands.len()
-        || matches!(&plan.axis, Axis::Parameter(name) if ["backend", grid::REVISION].contains(&name.as_str()));
+        || matches!(&plan.axis, Axis::Parameter(name) if Role::of(name) == Role::Rival);
     if !kernels.case.is_empty() {
         (0..plan.conditions.len()).for_each(|index| plan.split_into_cases(index, &kernels.case));
     }
@@ -120,16 +121,17 @@ fn controls(layers: &[Layer], settings: &Settings) -> Result<BTreeSet<Control>, 
 }
 
 fn place_workers(condition: &mut Condition) -> Result<(), Error> {
-    let refuse =
-        |name, value: &str, problem: String| Error(format!("the parameter {name} is {value:?}: {problem}"));
-    if let Some(value) = condition.parameter("workers") {
+    let refuse = |role: Role, value: &str, problem: String| {
+        Error(format!("the parameter {} is {value:?}: {problem}", role.names().join("")))
+    };
+    if let Some(value) = condition.value_for(Role::WORKERS) {
         let workers = value.parse().ok().filter(|&workers| workers > 0);
         condition.workers =
-            Some(workers.ok_or_else(|| refuse("workers", value, "expected 1 or more".into()))?);
+            Some(workers.ok_or_else(|| refuse(Role::WORKERS, value, "expected 1 or more".into()))?);
     }
-    if let Some(value) = condition.parameter("placement").filter(|_| condition.workers.is_some()) {
+    if let Some(value) = condition.value_for(Role::PLACEMENT).filter(|_| condition.workers.is_some()) {
         condition.placement =
-            Some(values::placement(value).map_err(|problem| refuse("placement", value, problem))?);
+            Some(values::placement(value).map_err(|problem| refuse(Role::PLACEMENT, value, problem))?);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::command::{Source, Text};
 use super::document::{Document, Entry};
 use super::grid::Parameter;
 use super::{Error, Layer, Request};
-use crate::record::Facts;
+use crate::record::{Facts, Role};
 use std::collections::BTreeMap;
 use std::path::Path;
 use toml::de::DeValue;
@@ -24,7 +24,9 @@ pub fn read_suite(path: &Path, text: &str, flags: Layer) -> Result<Request, Erro
 
     let matrix = find("matrix").map(|entry| document.table(entry)).transpose()?.unwrap_or_default();
     // Unused, it would only measure everything again. Placement needs no placeholder.
-    let unused = |entry: &&Entry| entry.key != "placement" && !text.contains(&format!("{{{}}}", entry.key));
+    let unused = |entry: &&Entry| {
+        Role::of(entry.key) != Role::PLACEMENT && !text.contains(&format!("{{{}}}", entry.key))
+    };
     matrix.iter().filter(unused).try_for_each(|entry| refuse_setting(&document, entry))?;
 
     let listed = find("commands").map(|entry| document.items(entry)).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! One thing measured, with every placeholder filled in.
 
-use super::{OsText, Placement, is_default, short_hash};
+use super::{OsText, Placement, Role, is_default, short_hash};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -60,6 +60,21 @@ impl Condition {
 
     pub fn parameter(&self, name: &str) -> Option<&str> {
         self.parameters.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The value of its first parameter that has this role.
+    pub fn value_for(&self, role: Role) -> Option<&str> {
+        role.names().find_map(|name| self.parameter(name))
+    }
+
+    /// How many workers it was given, whether or not the plan pinned them.
+    pub fn worker_count(&self) -> Option<usize> {
+        self.workers.or_else(|| self.value_for(Role::WORKERS)?.parse().ok()).filter(|&workers| workers > 0)
+    }
+
+    /// Whether a hook runs before its launches, and so may create or replace its program and files.
+    pub fn hook_may_build(&self) -> bool {
+        self.hooks.setup.is_some() || self.hooks.prepare.is_some()
     }
 }
 

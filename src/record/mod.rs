@@ -10,6 +10,7 @@ mod evidence;
 mod launch;
 mod metric;
 mod plan;
+mod role;
 mod samples;
 mod text;
 
@@ -21,6 +22,7 @@ pub use evidence::*;
 pub use launch::*;
 pub use metric::*;
 pub use plan::*;
+pub use role::*;
 pub use samples::*;
 pub use text::*;
 

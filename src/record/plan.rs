@@ -1,6 +1,6 @@
 //! What the user asked for ([`Plan`]), and what was settled from the warm-up ([`Schedule`]).
 
-use super::{Condition, Control, OsText, Placement, TIME};
+use super::{Condition, Control, OsText, Placement, Role, TIME};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -51,6 +51,12 @@ pub enum Axis {
     Parameter(String),
     /// Nothing is compared.
     None,
+}
+
+impl Axis {
+    pub fn is_parameter(&self, name: &str) -> bool {
+        matches!(self, Self::Parameter(axis) if axis == name)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -254,17 +260,16 @@ impl Plan {
     /// digest. It is the group's label, except where the axis itself changes the problem: a case,
     /// or a number such as a size.
     pub fn dataset(&self, condition: &Condition) -> String {
-        let by_backend = |name: &str, value: &str| match &self.axis {
-            Axis::Parameter(axis) => axis == name && (self.rival_numbers || super::numeric(value).is_none()),
-            _ => false,
+        let is_rival = |name: &str, value: &str| {
+            self.axis.is_parameter(name) && (self.rival_numbers || super::numeric(value).is_none())
         };
         let parameters = condition
             .parameters
             .iter()
-            .filter(|(name, value)| !by_backend(name, value) && name != "workers" && name != "placement")
+            .filter(|(name, value)| !is_rival(name, value) && !matches!(Role::of(name), Role::Resource(_)))
             .map(|(name, value)| format!("{name}={value}"));
         // Where each command has backends of its own, it is an operation. Commands change fastest.
-        let operation = condition.parameters.iter().any(|(name, value)| by_backend(name, value))
+        let operation = condition.parameters.iter().any(|(name, value)| is_rival(name, value))
             && self.conditions.iter().take(2).any(|other| other.template != condition.template);
         let operation = operation.then(|| condition.template.clone());
         operation.into_iter().chain(parameters).chain(condition.case.clone()).collect::<Vec<_>>().join(" ")
@@ -275,11 +280,7 @@ impl Plan {
         let parameters = condition
             .parameters
             .iter()
-            .filter(|(name, _)| match &self.axis {
-                Axis::All => false,
-                Axis::Parameter(axis) => axis != name,
-                _ => true,
-            })
+            .filter(|(name, _)| self.axis != Axis::All && !self.axis.is_parameter(name))
             .map(|(name, value)| format!("{name}={value}"));
         parameters.chain(condition.case.clone().filter(|_| self.axis != Axis::Case)).collect()
     }

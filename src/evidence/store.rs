@@ -9,8 +9,9 @@ use super::read::read_up_to;
 use super::replace::UNFINISHED;
 use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, RAW, SESSIONS, cannot, config, replace};
 use crate::record::{Config, Environment, Evidence, Launch, Plan, Session};
+use crate::sys;
 use serde::Serialize;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -79,14 +80,10 @@ impl Store {
     fn lock(folder: &Path, options: &mut fs::OpenOptions, durable: bool) -> Result<Self, Error> {
         let path = folder.join(RAW);
         let raw = options.read(true).append(true).open(&path).map_err(cannot("open", &path))?;
-        let began = Instant::now();
-        while let Err(refusal) = raw.try_lock() {
-            match refusal {
-                TryLockError::Error(error) => return Err(cannot("lock", &path)(error)),
-                _ if began.elapsed() > LOCK_PATIENCE => return Err(Error::Locked(folder.into())),
-                TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
-            }
-        }
+        sys::lock_within(&raw, LOCK_PATIENCE).map_err(|error| match error.kind() {
+            io::ErrorKind::WouldBlock => Error::Locked(folder.into()),
+            _ => cannot("lock", &path)(error),
+        })?;
         let (chain, synced) = (Chain::default(), Instant::now());
         Ok(Self { folder: folder.into(), raw, length: 0, chain, durable, synced, condition_ids: Vec::new() })
     }

@@ -8,14 +8,15 @@ use super::Error;
 use super::machine::Machine;
 use super::setting::Setting;
 use crate::record::short_hash;
+use crate::sys;
 use nix::unistd::geteuid;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const FOLDER: &str = "/run/benchdrive";
 pub const PATH: &str = "/run/benchdrive/journal";
@@ -102,14 +103,9 @@ impl Journal {
         make_private(&folder).map_err(failed)?;
         // A file of its own, which no one else can open and so hold.
         let lock = open(&folder.join("lock")).map_err(failed)?;
-        let deadline = Instant::now() + patience;
-        while let Err(refusal) = lock.try_lock() {
-            match refusal {
-                TryLockError::Error(cause) => return Err(failed(cause)),
-                TryLockError::WouldBlock if Instant::now() >= deadline => return Err(Error::Busy),
-                TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
-            }
-        }
+        sys::lock_within(&lock, patience).map_err(|cause| {
+            if cause.kind() == io::ErrorKind::WouldBlock { Error::Busy } else { failed(cause) }
+        })?;
         let mut journal = Self {
             path: machine.path(PATH),
             boot: machine.text("/proc/sys/kernel/random/boot_id"),

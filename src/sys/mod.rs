@@ -2,9 +2,12 @@
 
 pub mod child;
 pub mod descriptor;
+mod file;
 pub mod footprint;
 pub mod identity;
 pub mod scheduling;
 pub mod signals;
 pub mod swap;
 pub mod tree;
+
+pub use file::{file_sha256, lock_within, retry_while_busy};

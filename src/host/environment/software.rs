@@ -5,15 +5,15 @@ use super::privacy::Privacy;
 use crate::host::Error;
 use crate::host::machine::{Machine, field};
 use crate::record::{Facts, Git};
-use crate::sys::identity;
+use crate::sys::{file_sha256, identity};
 use itertools::Itertools;
-use sha2::{Digest, Sha256};
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::fs::File;
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
+use walkdir::WalkDir;
 
 const TOOLS: &[&str] =
     &["cc", "c++", "clang", "ld", "rustc", "cargo", "go", "make", "cmake", "ninja", "python3"];
@@ -85,7 +85,7 @@ pub fn executables(executables: &[PathBuf], privacy: &Privacy) -> Facts {
         .map(|path| ("executable", path))
         .chain(libraries.iter().map(|path| ("library", path)));
     let fact = |(kind, path): (&str, &PathBuf)| {
-        let hash = hash(path).unwrap_or_else(|error| format!("unreadable: {}", error.kind()));
+        let hash = file_sha256(path).unwrap_or_else(|error| format!("unreadable: {}", error.kind()));
         (format!("{kind} {}", privacy.path(path)), hash)
     };
     files.map(fact).collect()
@@ -94,19 +94,14 @@ pub fn executables(executables: &[PathBuf], privacy: &Privacy) -> Facts {
 /// The hash of each file, so that a refusal to resume can name the one that changed.
 pub fn sources(sources: &[PathBuf], privacy: &Privacy) -> Result<Facts, Error> {
     let mut facts = Facts::new();
-    let mut unread = sources.to_vec();
-    while let Some(path) = unread.pop() {
-        let failed = |cause| Error::Source { path: path.clone(), cause };
-        if !path.is_dir() {
-            facts.insert(format!("source {}", privacy.path(&path)), hash(&path).map_err(failed)?);
-            continue;
-        }
-        for entry in fs::read_dir(&path).map_err(failed)? {
-            let entry = entry.map_err(failed)?;
-            let inner = entry.path();
-            // A link to a folder could lead in a circle.
-            if inner.is_file() || entry.file_type().map_err(failed)?.is_dir() && !is_generated(&inner) {
-                unread.push(inner);
+    for source in sources {
+        let failed = |path: &Path, cause| Error::Source { path: path.to_owned(), cause };
+        let walk = WalkDir::new(source).into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_generated(entry.path())) {
+            let path = entry.map_err(|error| failed(source, error.into()))?.into_path();
+            if path.is_file() || path == *source && !path.is_dir() {
+                let hash = file_sha256(&path).map_err(|cause| failed(&path, cause))?;
+                facts.insert(format!("source {}", privacy.path(&path)), hash);
             }
         }
     }
@@ -115,22 +110,8 @@ pub fn sources(sources: &[PathBuf], privacy: &Privacy) -> Result<Facts, Error> {
 
 /// A repository's store, a build cache or an evidence folder: each changes while sources do not.
 fn is_generated(folder: &Path) -> bool {
-    [".git", "__pycache__"].iter().any(|name| folder.ends_with(name))
+    [".git", "__pycache__"].iter().any(|name| folder.ends_with(name) && folder.is_dir())
         || ["CACHEDIR.TAG", "run_config.json"].iter().any(|marker| folder.join(marker).exists())
-}
-
-fn hash(path: &Path) -> io::Result<String> {
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let mut hasher = Sha256::new();
-    while let chunk @ [_, ..] = file.fill_buf()? {
-        hasher.update(chunk);
-        let length = chunk.len();
-        file.consume(length);
-    }
-    Ok(hex::encode(hasher.finalize()))
 }
 
 /// Untracked files, such as the evidence itself, do not make the tree dirty.

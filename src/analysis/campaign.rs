@@ -32,6 +32,7 @@ pub(super) fn campaign(evidence: &Evidence, subjects: &[Subject]) -> Campaign {
         restoration: restorations.reduce(|all, next| Restoration {
             restored: all.restored + next.restored,
             left: [all.left, next.left].concat(),
+            failed: all.failed || next.failed,
         }),
         disturbance: disturbance(measured()),
     }

@@ -17,8 +17,5 @@ pub fn run() -> Result<u8, host::Error> {
 }
 
 pub fn outcome(done: &Restoration) -> String {
-    match done.left.as_slice() {
-        [] => "Machine settings restored.".to_owned(),
-        left => format!("Machine settings restored, except:\n  {}", left.join("\n  ")),
-    }
+    done.left.iter().fold(done.headline().to_owned(), |text, left| format!("{text}\n  {left}"))
 }

@@ -109,7 +109,7 @@ fn controls_take_effect_and_the_old_values_come_back() {
     ] {
         assert_eq!(fake.machine.text(path), value, "{path}");
     }
-    assert_eq!(tuning.restore(), Some(Restoration { restored: 11, left: vec![] }));
+    assert_eq!(tuning.restore(), Some(Restoration { restored: 11, ..Restoration::default() }));
     assert_eq!(fake.snapshot(), before);
     assert!(!fake.machine.has(journal::PATH));
 }
@@ -185,7 +185,10 @@ fn side_effects_of_a_run_killed_while_applying_are_undone() {
     fake.put(&policy(0, "scaling_max_freq"), "2800000");
     let written = fake.machine.text(journal::PATH);
     fs::write(fake.machine.path(journal::PATH), &written[..written.len() - 3]).unwrap();
-    assert_eq!(undo::recover(&fake.machine).unwrap(), Some(Restoration { restored: 5, left: vec![] }));
+    assert_eq!(
+        undo::recover(&fake.machine).unwrap(),
+        Some(Restoration { restored: 5, ..Restoration::default() })
+    );
     assert_eq!(fake.snapshot(), before);
     assert_eq!(undo::recover(&fake.machine).unwrap(), None);
 }

@@ -75,6 +75,20 @@ pub struct Restoration {
     pub restored: u32,
     /// Each value that was left, and why: someone else changed it, or the write failed.
     pub left: Vec<String>,
+    /// Some value could not be put back, and the journal still holds it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+}
+
+impl Restoration {
+    /// The sentence that sums it up. The lines of `left` follow it.
+    pub fn headline(&self) -> &'static str {
+        match (self.failed, self.left.is_empty()) {
+            (true, _) => "Some machine settings could not be put back:",
+            (false, false) => "Machine settings put back, except:",
+            (false, true) => "Machine settings restored.",
+        }
+    }
 }
 
 /// Where several workers go.

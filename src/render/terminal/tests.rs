@@ -95,7 +95,7 @@ fn failures() {
     evidence.sessions[0].hook_failures =
         vec!["The cleanup hook 'rm x' exited with status 1:\nrm: x: not found".into()];
     evidence.sessions[0].restoration =
-        Some(Restoration { restored: 3, left: vec!["the governor of CPU 3".into()] });
+        Some(Restoration { restored: 3, left: vec!["the governor of CPU 3".into()], failed: false });
     assert_snapshot!(screen(&evidence));
 }
 

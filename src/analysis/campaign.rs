@@ -60,7 +60,7 @@ fn controls(evidence: &Evidence) -> Vec<ControlReport> {
             reports.iter().find(|report| report.state != ControlState::Applied).unwrap_or(&reports[0]),
         )
     };
-    gather(reports.map(|report| (report.name, report))).into_iter().map(weakest).collect()
+    gather(reports.map(|report| (report.name.to_string(), report))).into_iter().map(weakest).collect()
 }
 
 fn executable(condition: &Condition) -> Option<(String, String)> {

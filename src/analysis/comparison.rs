@@ -7,7 +7,7 @@ use super::interference::undisturbed;
 use super::metrics::{Reading, Source};
 use super::subject::Subject;
 use super::{ALPHA, Caveat, Change, Comparison, Interval, ROUNDING, Repeats, Verdict};
-use crate::record::Better;
+use crate::record::{Better, Judging};
 use crate::stats::{self, Shift};
 use itertools::Itertools;
 use std::borrow::Cow;
@@ -27,7 +27,10 @@ pub(super) struct Column<'s, 'a> {
     pub subjects: &'s [Subject<'a>],
     /// By row, in launch order.
     pub readings: Vec<Vec<Reading<'a>>>,
-    pub margin: f64,
+    pub judging: Judging,
+    /// How far the machine's speed may have moved between unpaired rows, as a fraction. It starts
+    /// as `--drift` or its default, and a caller that has measured the drift can replace it.
+    pub drift: f64,
 }
 
 /// How two rows' launches stand to each other.
@@ -53,9 +56,19 @@ struct Measure {
 }
 
 impl<'s, 'a> Column<'s, 'a> {
-    pub fn read(source: &'s Source, subjects: &'s [Subject<'a>], margin: f64) -> Result<Self, super::Error> {
+    pub fn read(
+        source: &'s Source,
+        subjects: &'s [Subject<'a>],
+        judging: &Judging,
+    ) -> Result<Self, super::Error> {
         let readings = subjects.iter().map(|subject| source.read(subject)).try_collect()?;
-        Ok(Self { source, subjects, readings, margin })
+        Ok(Self {
+            source,
+            subjects,
+            readings,
+            judging: judging.clone(),
+            drift: judging.drift.unwrap_or(DRIFT_ALLOWANCE),
+        })
     }
 
     /// How two rows of one campaign were launched.
@@ -122,9 +135,9 @@ impl<'s, 'a> Column<'s, 'a> {
         pairing: Pairing,
         alpha: f64,
     ) -> Option<Verdict> {
-        let judge = |ratio| verdict(ratio, self.margin, self.source.info.better);
+        let judge = |ratio| verdict(ratio, self.judging.margin, self.source.info.better);
         let first = judge(measure.ratio);
-        let clear = |(low, high)| low > 1.0 + self.margin || high < 1.0 - self.margin;
+        let clear = |(low, high)| low > 1.0 + self.judging.margin || high < 1.0 - self.judging.margin;
         if pairing == Pairing::Unpaired
             || !matches!(first, Verdict::Faster | Verdict::Slower)
             || measure.ratio.interval.is_some_and(clear)
@@ -183,7 +196,7 @@ impl<'s, 'a> Column<'s, 'a> {
             let other = stats::unpaired_shift(&old, &new, alpha).map(f64::exp).interval;
             ratio.interval = ratio.interval.zip(other).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
         }
-        let allowance = if self.source.drifts() { DRIFT_ALLOWANCE } else { 0.0 };
+        let allowance = if self.source.drifts() { self.drift } else { 0.0 };
         let blocks = baseline.len().min(candidate.len());
         // Many launches on one side cannot make up for too few on the other.
         let enough = ratio.interval.filter(|_| blocks >= stats::least_pairs(ALPHA));
@@ -211,7 +224,7 @@ impl<'s, 'a> Column<'s, 'a> {
         } else if comparison.interval.is_none() {
             caveats.push(Caveat::NoRatio);
         } else if comparison.verdict == Verdict::Inconclusive {
-            caveats.extend(to_settle(measure, self.margin, of));
+            caveats.extend(to_settle(measure, self.judging.margin, of));
         }
         let waited = |row: usize| {
             let summary = disturbance(self.readings[row].iter().map(|reading| reading.launch));

@@ -130,7 +130,7 @@ fn own_mismatch(plan: &Plan, subject: &Subject) -> Option<String> {
 /// is right, so none is trusted, except one that matched its own expected digest.
 fn dissenters(subjects: &[Subject], peers: Vec<(&str, usize)>) -> Vec<(usize, String)> {
     let total = peers.len();
-    let camps = gather(peers);
+    let camps = Vec::from_iter(gather(peers));
     let vouched = |camp: &[usize]| camp.iter().any(|&at| subjects[at].condition.expected_digest.is_some());
     let any_vouched = camps.iter().any(|(_, camp)| vouched(camp));
     let trusted = |camp: &[usize]| if any_vouched { vouched(camp) } else { 2 * camp.len() > total };

@@ -29,7 +29,7 @@ pub fn history(campaigns: &[(String, Evidence)], judging: &Judging) -> Result<Hi
     let sources = catalogue(&subjects, judging)?;
     let mut trends = Vec::new();
     for source in &sources {
-        let column = Column::read(source, &subjects, judging.margin)?;
+        let column = Column::read(source, &subjects, judging)?;
         for (_, rows) in &conditions {
             let steps = steps(&column, rows, &revision_of);
             let (condition, metric) = (subjects[rows[0]].condition.clone(), source.info.name.clone());

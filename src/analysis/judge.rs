@@ -82,7 +82,7 @@ pub(super) fn fill<'s, 'a>(
     let pairs = pairs(&report.rows, &report.groups);
     let mut kept = Vec::new();
     for (at, source) in sources.iter().enumerate() {
-        let column = Column::read(source, subjects, report.judging.margin)?;
+        let column = Column::read(source, subjects, &report.judging)?;
         for (index, row) in report.rows.iter_mut().enumerate() {
             describe(row, &column, index);
         }
@@ -138,7 +138,7 @@ pub(super) fn conclude(mut report: Report) -> Report {
             group.rows.sort_by(|a, b| time(a).total_cmp(&time(b)));
         }
     }
-    report.matrix.geometric_means = matrix::geometric_means(&report);
+    report.matrix.geometric_means = super::geomean::geometric_means(&report);
     report.gate = gate::gate(&report);
     report
 }

@@ -2,8 +2,8 @@
 
 use super::comparison::{Column, Pairing};
 use super::{
-    ALPHA, Best, Contrast, Estimate, GeometricMean, Matrix, Report, Row, Scaling, ScalingPoint, Status,
-    Throughput, VarianceSplit, Verdict, gather,
+    ALPHA, Best, Contrast, Estimate, Matrix, Report, Row, Scaling, ScalingPoint, Status, Throughput,
+    VarianceSplit, Verdict, gather,
 };
 use crate::record::{Axis, Better, Condition, Placement, Plan, Role};
 use itertools::Itertools;
@@ -186,21 +186,6 @@ fn placement(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
         contrast(report, time, &label, [find(Placement::Close)?, find(Placement::Spread)?])
     };
     gather(placed).into_iter().filter_map(pair).collect()
-}
-
-pub(super) fn geometric_means(report: &Report) -> Vec<GeometricMean> {
-    let headline = report.comparisons.iter().filter(|comparison| comparison.metric == report.headline().name);
-    let logs = headline.filter_map(|comparison| {
-        let labels = [comparison.baseline, comparison.candidate].map(|row| &report.rows[row].label);
-        Some((labels, comparison.ratio.filter(|ratio| *ratio > 0.0)?.ln()))
-    });
-    let mean = |([baseline, candidate], logs): ([&String; 2], Vec<f64>)| GeometricMean {
-        baseline: baseline.clone(),
-        candidate: candidate.clone(),
-        ratio: (logs.iter().sum::<f64>() / logs.len() as f64).exp(),
-        rows: logs.len(),
-    };
-    gather(logs).into_iter().map(mean).filter(|mean| mean.rows > 1 || report.is_old_against_new()).collect()
 }
 
 fn variance(row: usize, time: &Estimate) -> Option<VarianceSplit> {

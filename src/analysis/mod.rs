@@ -13,15 +13,17 @@ mod comparison;
 mod correctness;
 mod estimate;
 mod gate;
+mod geomean;
 mod history;
 mod interference;
 mod judge;
+mod level;
 mod matrix;
 mod metrics;
 mod old_new;
-mod precision;
 mod predecessor;
 mod report;
+mod standing;
 mod subject;
 mod sweep;
 mod tables;
@@ -32,10 +34,13 @@ pub use comparison::DRIFT_ALLOWANCE;
 pub use correctness::{digests, digests_agree};
 pub use history::history;
 pub use judge::analyze;
+pub use level::{fewest_blocks, next_look};
 pub use old_new::compare;
-pub use precision::widest_interval;
 pub use report::*;
+pub use standing::{Standing, standings, widest_interval};
 pub use tables::*;
+
+use crate::record::gather;
 
 #[cfg(test)]
 pub(crate) mod fixture;
@@ -67,18 +72,4 @@ pub enum Error {
         "cannot write the digests: {name:?} gives another than an earlier command with the same parameters. Tell their problems apart with a parameter, as in -L size"
     )]
     TwoDigests { name: String },
-}
-
-/// Items by key, with the keys in order of first appearance.
-fn gather<K: Ord + Clone, T>(items: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
-    let mut positions = std::collections::BTreeMap::new();
-    let mut gathered: Vec<(K, Vec<T>)> = Vec::new();
-    for (key, item) in items {
-        let position = *positions.entry(key.clone()).or_insert(gathered.len());
-        if position == gathered.len() {
-            gathered.push((key, Vec::new()));
-        }
-        gathered[position].1.push(item);
-    }
-    gathered
 }

@@ -17,6 +17,7 @@ pub fn judge(plan: &mut Plan, settings: &JudgingSettings) -> Result<(), Error> {
         }
     }
     judging.margin = settings.margin.unwrap_or(judging.margin);
+    judging.drift = settings.drift.or(judging.drift);
     if !settings.fail_above.is_empty() {
         let headline = &judging.metrics[0].name;
         let gates = settings.fail_above.iter();

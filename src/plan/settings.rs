@@ -254,7 +254,10 @@ pub struct JudgingSettings {
     /// The smallest change that matters [default: 1]
     #[arg(long, value_name = "PERCENT", value_parser = values::percent)]
     pub margin: Option<f64>,
-    /// Exit 3 if a change is surely worse than this. METRIC=PERCENT gates another metric
+    /// How far the machine's speed may move between unpaired runs; 0 suits a dedicated machine [default: 10]
+    #[arg(long, value_name = "PERCENT", value_parser = values::percent)]
+    pub drift: Option<f64>,
+    /// Exit 3 if a change is surely worse than this. METRIC=PERCENT gates another metric, and geomean=PERCENT the whole suite
     #[arg(long, value_name = "PERCENT", value_delimiter = ',', value_parser = values::gate)]
     pub fail_above: Vec<Gate>,
     /// Also fail the gate where such a change cannot be ruled out

@@ -131,6 +131,9 @@ pub struct Checks {
 pub struct Judging {
     /// The smallest change that matters, as a fraction.
     pub margin: f64,
+    /// The allowance for drift between unpaired data, as a fraction, where the user stated one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drift: Option<f64>,
     /// The metrics on the screen. The first is the headline.
     pub metrics: Vec<ShownMetric>,
     /// The gate: the largest worsening that passes, as a fraction, by metric name.
@@ -153,6 +156,7 @@ impl Default for Judging {
     fn default() -> Self {
         Self {
             margin: 0.01,
+            drift: None,
             metrics: vec![ShownMetric { name: TIME.into(), unit: None }],
             fail_above: BTreeMap::new(),
             fail_inconclusive: false,

@@ -65,6 +65,7 @@ pub struct Arguments {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Subcommand {
     /// Run the campaign in a TOML file
     Suite(Box<run::SuiteArguments>),
@@ -89,8 +90,11 @@ pub enum Subcommand {
     },
 }
 
+/// The whole parser. A run builds only the subcommand that it uses.
 pub fn command() -> Command {
-    Arguments::command()
+    let mut command = Arguments::command();
+    command.build();
+    command
 }
 
 /// One screen of 24 lines.
@@ -99,8 +103,8 @@ pub fn short_help() -> String {
         Some(&(_, help)) => arg.help(help).visible_alias(None).visible_short_alias(None),
         None => arg.hide(true),
     };
-    let subcommands = command().get_subcommands().map(Command::get_name).join(" ");
-    let short = command().mut_args(shorten).disable_help_flag(true).disable_version_flag(true);
+    let subcommands = Arguments::command().get_subcommands().map(Command::get_name).join(" ");
+    let short = Arguments::command().mut_args(shorten).disable_help_flag(true).disable_version_flag(true);
     let options = short.term_width(80).help_template("{options}").render_help();
     format!(
         "{EXAMPLES}\n\nUsage: {USAGE}\n\n{options}\nSubcommands:\n  {subcommands}\n\n--help lists every option.\n"

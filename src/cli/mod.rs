@@ -14,6 +14,7 @@ mod restore;
 mod resume;
 mod revisions;
 mod run;
+mod typing;
 mod verify;
 
 pub use arguments::command;
@@ -21,7 +22,7 @@ pub use arguments::command;
 use crate::sys::identity;
 use crate::{analysis, campaign, evidence, host, import, launch, plan, render};
 use arguments::{Arguments, Subcommand};
-use clap::FromArgMatches;
+use clap::{CommandFactory, FromArgMatches};
 use std::io::Write;
 use std::path::Path;
 
@@ -86,11 +87,12 @@ pub fn main() -> u8 {
         return 2;
     }
     crate::sys::signals::survive_file_limit();
-    let matches = command().get_matches();
+    let mut parser = Arguments::command();
+    let matches = parser.get_matches_mut();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let flags = || plan::Layer::from_flags(matches.subcommand().map_or(&matches, |(_, matches)| matches));
     let outcome = match arguments.subcommand {
-        None => run::commands(arguments.run, flags()),
+        None => typing::check_words(&parser, &matches).and_then(|()| run::commands(arguments.run, flags())),
         Some(Subcommand::Suite(arguments)) => run::suite(*arguments, flags()),
         Some(Subcommand::Resume(arguments)) => resume::run(arguments),
         Some(Subcommand::Report(arguments)) => become_invoker(false).and_then(|()| report::run(arguments)),
@@ -105,6 +107,8 @@ pub fn main() -> u8 {
             outputs::to_stdout(|out| out.write_all(&script)).map(|()| 0)
         }
     };
+    // Freeing the parser piece by piece would only delay the exit.
+    std::mem::forget((parser, matches));
     exit_status(outcome)
 }
 

@@ -55,14 +55,6 @@ struct Shared {
 }
 
 pub fn commands(arguments: CommandArguments, flags: Layer) -> Result<u8, Error> {
-    let is_subcommand =
-        |word: &&OsString| super::command().find_subcommand(word).is_some() && which::which(word).is_err();
-    if let Some(word) = arguments.commands.first().filter(is_subcommand) {
-        return Err(Error::Usage(format!(
-            "{} is a subcommand, so it goes before the options",
-            word.display()
-        )));
-    }
     let commands = match arguments.words.is_empty() {
         true => arguments.commands.into_iter().map(Source::line).collect(),
         false => vec![Source::words(arguments.words)],

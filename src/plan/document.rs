@@ -2,6 +2,7 @@
 
 use super::Error;
 use itertools::Itertools;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use toml::de::{DeTable, DeValue};
 
@@ -119,4 +120,10 @@ impl<'a> Document<'a> {
         }
         flat
     }
+}
+
+/// A file of digests by dataset.
+pub fn read_digests(path: &Path, text: &str) -> Result<BTreeMap<String, String>, Error> {
+    let document = Document::parse(path, text)?;
+    Ok(document.pairs(&document.entries())?.into_iter().collect())
 }

@@ -1,12 +1,14 @@
-//! The settings that one source gives, as the flags that would give them.
+//! The settings that one source gives, and how those of several sources combine.
 //!
 //! Files are checked and read by the same parser as the command line, so the two cannot disagree.
 
 use super::document::{Document, Entry};
-use super::{Error, Settings};
+use super::settings::Settings;
+use super::{Error, built_in_preset};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use toml::de::DeValue;
 
@@ -15,36 +17,140 @@ const ALTERNATIVES: [&[&str]; 4] =
     [&["shell", "default_shell", "no_shell"], &["output", "show_output"], &["order", "rounds"], &COUNTS];
 const COUNTS: [&str; 5] = ["processes", "min_runs", "max_runs", "time_budget", "precision"];
 
-/// By setting, its words on a command line.
+thread_local! {
+    /// Building the parser costs far more than running it, so it is built once.
+    static PARSER: RefCell<Command> = {
+        let mut parser = Settings::augment_args(Command::new("benchdrive").no_binary_name(true).disable_help_flag(true));
+        parser.build();
+        RefCell::new(parser)
+    };
+}
+
+/// What the command line, a suite or a preset sets.
 #[derive(Clone, Debug, Default)]
-pub struct Layer(BTreeMap<String, Vec<OsString>>);
-
-fn parser() -> Command {
-    let mut parser =
-        Settings::augment_args(Command::new("benchdrive").no_binary_name(true).disable_help_flag(true));
-    parser.build();
-    parser
+pub struct Layer {
+    /// The ids of those settings. A switch that a file sets to `false` is one of them.
+    given: BTreeSet<String>,
+    matches: ArgMatches,
 }
 
-/// The settings that a file can give, by each of their keys.
-fn keys(parser: &Command) -> Vec<(String, Arg)> {
-    let usable = |arg: &&Arg| arg.get_num_args().is_none_or(|count| count.min_values() <= 1);
-    let named = |arg: &Arg| {
-        let longs = arg.get_long_and_visible_aliases().into_iter().flatten();
-        longs.map(|long| (long.replace('-', "_"), arg.clone())).collect::<Vec<_>>()
-    };
-    parser.get_arguments().filter(usable).flat_map(named).collect()
-}
-
-fn words(arg: &Arg, values: &[OsString]) -> Vec<OsString> {
-    let flag = match arg.get_long() {
-        Some(long) => format!("--{long}"),
-        None => format!("-{}", arg.get_short().expect("every setting is a flag")),
-    };
-    match values {
-        [value] => vec![[flag.as_ref(), "=".as_ref(), value.as_os_str()].into_iter().collect()],
-        _ => [flag.into()].into_iter().chain(values.iter().cloned()).collect(),
+impl Layer {
+    /// What the user typed, from the matches of a command that holds [`Settings`].
+    pub fn from_flags(matches: &ArgMatches) -> Self {
+        let typed = matches.ids().map(|id| id.as_str()).filter(|id| has_value(matches, id));
+        Self { given: typed.map(String::from).collect(), matches: matches.clone() }
     }
+
+    /// A file's settings. `others` are the keys that the caller reads itself.
+    pub(super) fn from_entries(
+        document: &Document,
+        entries: &[Entry],
+        others: &[&str],
+    ) -> Result<Self, Error> {
+        let (mut layer, mut words) = (Self::default(), Vec::new());
+        for entry in entries.iter().filter(|entry| !others.contains(&entry.key)) {
+            let arg = setting(entry.key).ok_or_else(|| unknown_key(document, entry, others))?;
+            if !layer.given.insert(arg.get_id().to_string()) {
+                return Err(document.error(entry, format!("{} is set twice", entry.key)));
+            }
+            let long = arg.get_long().expect("it was found by a long name");
+            words.extend(values(document, entry, &arg)?.into_iter().map(|value| match value {
+                Some(value) => [format!("--{long}=").into(), value].into_iter().collect(),
+                None => OsString::from(format!("--{long}")),
+            }));
+            // The parser runs after each entry, so that its complaint can be given a line.
+            let parsed = PARSER.with_borrow_mut(|parser| parser.try_get_matches_from_mut(&words));
+            layer.matches = parsed.map_err(|error| document.error(entry, complaint(&error)))?;
+        }
+        Ok(layer)
+    }
+}
+
+/// The settings of `layers`, of which the earlier win.
+pub fn combine(layers: &[Layer]) -> Result<Settings, Error> {
+    let (mut settings, mut settled, mut in_force) = (Settings::default(), BTreeSet::new(), Vec::new());
+    for Layer { given, matches } in layers.iter().filter(|layer| !layer.given.is_empty()) {
+        let mut kept = matches.clone();
+        for id in matches.ids().map(|id| id.as_str()) {
+            if settled.contains(id) || !given.contains(id) {
+                kept.try_clear_id(id).expect("the id is one of its own");
+            } else if has_value(matches, id) {
+                in_force.push(id);
+            }
+        }
+        settings.update_from_arg_matches_mut(&mut kept).map_err(|error| Error(complaint(&error)))?;
+        settled.extend(given.iter().map(String::as_str));
+        let replaced = ALTERNATIVES.iter().filter(|ids| ids.iter().any(|id| given.contains(*id)));
+        settled.extend(replaced.copied().flatten());
+        // A budget is a count and a margin. Either can be replaced from above, leaving the other.
+        if given.contains("budget") {
+            settled.extend(COUNTS.into_iter().chain(["margin"]));
+        }
+    }
+    if layers.len() > 1 {
+        PARSER.with_borrow(|parser| check_conflicts(parser, &in_force))?;
+    }
+    Ok(settings)
+}
+
+/// The parser sees one layer at a time, so it misses settings of two layers that exclude each other.
+fn check_conflicts(parser: &Command, in_force: &[&str]) -> Result<(), Error> {
+    let is_in_force = |arg: &&Arg| in_force.contains(&arg.get_id().as_str());
+    for arg in parser.get_arguments().filter(is_in_force) {
+        if let Some(other) = parser.get_arg_conflicts_with(arg).into_iter().find(is_in_force) {
+            return Err(Error(format!("the setting '{arg}' cannot be used with '{other}'")));
+        }
+    }
+    Ok(())
+}
+
+fn has_value(matches: &ArgMatches, id: &str) -> bool {
+    matches.value_source(id) == Some(ValueSource::CommandLine)
+}
+
+/// The long names of a flag that a file can give. `-L` and `-P`, which take several words, have none.
+fn names(arg: &Arg) -> Vec<&str> {
+    let usable = arg.get_num_args().is_none_or(|count| count.min_values() <= 1);
+    arg.get_long_and_visible_aliases().filter(|_| usable).unwrap_or_default()
+}
+
+/// The flag that a file's key stands for.
+pub fn setting(key: &str) -> Option<Arg> {
+    let long = key.replace('_', "-");
+    PARSER
+        .with_borrow(|parser| parser.get_arguments().find(|arg| names(arg).contains(&long.as_str())).cloned())
+}
+
+fn unknown_key(document: &Document, entry: &Entry, others: &[&str]) -> Error {
+    if entry.key.starts_with("export") || ["out", "json", "sudo", "as_root"].contains(&entry.key) {
+        let flag = entry.key.replace('_', "-");
+        return document.error(entry, format!("--{flag} is given only on the command line"));
+    }
+    let keys: Vec<_> = PARSER.with_borrow(|parser| {
+        parser.get_arguments().flat_map(names).map(|long| long.replace('-', "_")).collect()
+    });
+    document.unknown_key(entry, keys.iter().map(String::as_str).chain(others.iter().copied()))
+}
+
+/// An entry as the occurrences of its flag, each with its value if it has one.
+fn values(document: &Document, entry: &Entry, arg: &Arg) -> Result<Vec<Option<OsString>>, Error> {
+    let optional_value = arg.get_num_args().is_some_and(|count| count.min_values() == 0);
+    let texts = match (entry.value, arg.get_action()) {
+        (DeValue::Boolean(on), _) if optional_value => return Ok(vec![None; usize::from(*on)]),
+        (_, ArgAction::SetTrue) => {
+            return Err(document.error(entry, format!("{} is true or false, without quotes", entry.key)));
+        }
+        (DeValue::Table(_), _) if entry.key == "env" => vec![document.assignments(entry)?],
+        (_, ArgAction::Append) => document.scalars(entry)?,
+        _ => vec![document.scalars(entry)?.join(",")],
+    };
+    let is_path = |text: &str| {
+        entry.key == "digests" || entry.key == "preset" && built_in_preset(text.as_ref()).is_none()
+    };
+    Ok(texts
+        .into_iter()
+        .map(|text| Some(if is_path(&text) { document.beside(&text).into() } else { text.into() }))
+        .collect())
 }
 
 /// Clap's message, without its usage lines.
@@ -53,104 +159,4 @@ fn complaint(error: &clap::Error) -> String {
     let text =
         text.split("\n\nUsage:").next().unwrap_or_default().split("\n\nFor more").next().unwrap_or_default();
     text.trim_start_matches("error: ").trim_end().into()
-}
-
-impl Layer {
-    /// What the user typed, from the matches of a command that holds [`Settings`].
-    pub fn from_flags(matches: &ArgMatches) -> Self {
-        let mut layer = Self::default();
-        for arg in parser().get_arguments() {
-            let id = arg.get_id().as_str();
-            if matches.value_source(id) == Some(ValueSource::CommandLine) {
-                let occurrences = matches.get_raw_occurrences(id).into_iter().flatten();
-                let mut all = Vec::new();
-                for values in occurrences.map(|values| values.map(OsString::from).collect::<Vec<_>>()) {
-                    match (arg.get_action(), arg.get_value_delimiter()) {
-                        (ArgAction::SetTrue, _) => all.extend(words(arg, &[])),
-                        (_, Some(_)) => all.extend(values.chunks(1).flat_map(|value| words(arg, value))),
-                        _ => all.extend(words(arg, &values)),
-                    }
-                }
-                layer.0.insert(id.into(), all);
-            }
-        }
-        layer
-    }
-
-    /// A file's settings. `others` are the keys that the caller reads itself.
-    pub fn from_entries(document: &Document, entries: &[Entry], others: &[&str]) -> Result<Self, Error> {
-        let mut parser = parser();
-        let keys = keys(&parser);
-        let mut layer = Self::default();
-        for entry in entries.iter().filter(|entry| !others.contains(&entry.key)) {
-            let Some((_, arg)) = keys.iter().find(|(key, _)| *key == entry.key.replace('-', "_")) else {
-                if entry.key.starts_with("export") || ["out", "json", "sudo", "as_root"].contains(&entry.key)
-                {
-                    let flag = entry.key.replace('_', "-");
-                    return Err(document.error(entry, format!("--{flag} is given only on the command line")));
-                }
-                let known = keys.iter().map(|(key, _)| key.as_str()).chain(others.iter().copied());
-                return Err(document.unknown_key(entry, known));
-            };
-            let given = file_words(document, entry, arg)?;
-            let refusal = parser.try_get_matches_from_mut(&given).err();
-            if let Some(error) = refusal {
-                return Err(document.error(entry, complaint(&error)));
-            }
-            if layer.0.insert(arg.get_id().to_string(), given).is_some() {
-                return Err(document.error(entry, format!("{} is set twice", entry.key)));
-            }
-        }
-        Ok(layer)
-    }
-
-    pub fn is_setting(key: &str) -> bool {
-        keys(&parser()).iter().any(|(known, _)| *known == key.replace('-', "_"))
-    }
-
-    /// This layer, with `below` for whatever it does not set.
-    pub fn over(mut self, mut below: Self) -> Self {
-        for alternatives in ALTERNATIVES {
-            if alternatives.iter().any(|id| self.0.contains_key(*id)) {
-                below.0.retain(|id, _| !alternatives.contains(&id.as_str()));
-            }
-        }
-        // A budget is a count and a margin. Either can be replaced from above, leaving the other.
-        if self.0.contains_key("budget") {
-            below.0.retain(|id, _| id != "margin" && !COUNTS.contains(&id.as_str()));
-        }
-        below.0.append(&mut self.0);
-        below
-    }
-
-    pub fn settings(&self) -> Result<Settings, Error> {
-        let matches = parser().try_get_matches_from(self.0.values().flatten());
-        matches
-            .and_then(|matches| Settings::from_arg_matches(&matches))
-            .map_err(|error| Error(complaint(&error)))
-    }
-}
-
-fn file_words(document: &Document, entry: &Entry, arg: &Arg) -> Result<Vec<OsString>, Error> {
-    let optional_value = arg.get_num_args().is_some_and(|count| count.min_values() == 0);
-    match entry.value {
-        DeValue::Boolean(on) if optional_value => return Ok(if *on { words(arg, &[]) } else { Vec::new() }),
-        _ if matches!(arg.get_action(), ArgAction::SetTrue) => {
-            return Err(document.error(entry, format!("{} is true or false, without quotes", entry.key)));
-        }
-        _ => {}
-    }
-    let mut values = match (entry.key, entry.value) {
-        ("env", DeValue::Table(_)) => vec![document.assignments(entry)?],
-        _ => document.scalars(entry)?,
-    };
-    if !matches!(arg.get_action(), ArgAction::Append) {
-        values = vec![values.join(",")];
-    }
-    let value_of = |text: String| match entry.key {
-        "digests" => document.beside(&text).into(),
-        "preset" if super::preset::built_in(text.as_ref()).is_none() => document.beside(&text).into(),
-        _ => OsString::from(text),
-    };
-    Ok(values.into_iter().flat_map(|text| words(arg, &[value_of(text)])).collect())
 }

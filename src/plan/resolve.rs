@@ -1,9 +1,12 @@
 //! Layers of settings and the user's commands to a plan, with every default filled in.
 
 use super::command::{self, Source};
+use super::document::read_digests;
 use super::grid::{self, Parameter};
-use super::settings::{Counting, Kernels, MOST_LAUNCHES, OrderName};
-use super::{Error, Layer, ReadFile, Settings, judge, preset, suite, values};
+use super::judging::judge;
+use super::layer::{Layer, combine};
+use super::settings::{Counting, Kernels, MOST_LAUNCHES, OrderName, Settings};
+use super::{Error, ReadFile, preset, values};
 use crate::record::{
     Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Role, Running, Sampling,
     ShownMetric,
@@ -27,12 +30,11 @@ pub struct Request {
 
 /// The plan, and the settings that it came from. `fresh_seed` is used where none is set.
 pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Plan, Settings), Error> {
-    let stack = |layers: &[Layer]| layers.iter().cloned().reduce(Layer::over).unwrap_or_default().settings();
     let mut layers = request.layers;
-    let named_preset = stack(&layers)?.machine.preset;
+    let named_preset = combine(&layers)?.machine.preset;
     let preset = named_preset.clone().unwrap_or_else(|| "default".into());
     layers.extend(preset::layers(&preset, read)?);
-    let settings = stack(&layers)?;
+    let settings = combine(&layers)?;
     let Settings { counting, commands, machine, kernels, .. } = &settings;
     if commands.revisions.is_empty() && commands.build.is_some() {
         return Err(Error(
@@ -50,8 +52,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
         conditions.iter_mut().try_for_each(place_workers)?;
     }
     let order = order(counting, &conditions)?;
-    let file_digests =
-        kernels.digests.as_deref().map(|path| suite::read_digests(path, &read(path)?)).transpose()?;
+    let file_digests = kernels.digests.as_deref().map(|path| read_digests(path, &read(path)?)).transpose()?;
     let mut plan = Plan {
         axis: match commands.reference {
             Some(_) => Axis::All,
@@ -106,7 +107,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
 fn controls(layers: &[Layer], settings: &Settings) -> Result<BTreeSet<Control>, Error> {
     let mut controls = BTreeSet::new();
     for layer in layers.iter().rev() {
-        let machine = layer.settings()?.machine;
+        let machine = combine(std::slice::from_ref(layer))?.machine;
         controls
             .extend(machine.enable.iter().chain(&machine.require).chain(machine.cpus.map(|_| &Control::Pin)));
         controls.retain(|control| !machine.disable.contains(control));

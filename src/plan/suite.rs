@@ -1,9 +1,11 @@
 //! A suite file to a [`Request`].
 
+use super::Error;
 use super::command::{Source, Text};
 use super::document::{Document, Entry};
 use super::grid::Parameter;
-use super::{Error, Layer, Request};
+use super::layer::{self, Layer};
+use super::resolve::Request;
 use crate::record::{Facts, Role};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -50,7 +52,7 @@ pub fn read_suite(path: &Path, text: &str, flags: Layer) -> Result<Request, Erro
 
 /// TOML gives a table every key down to the next table, so a setting added at the end lands in one.
 fn refuse_setting(document: &Document, entry: &Entry) -> Result<(), Error> {
-    if entry.key != "commands" && !Layer::is_setting(entry.key) {
+    if entry.key != "commands" && layer::setting(entry.key).is_none() {
         return Ok(());
     }
     Err(document.error(entry, format!("{} is for the whole suite; move it above the first table", entry.key)))
@@ -89,10 +91,4 @@ fn command(document: &Document, entry: &Entry) -> Result<Source, Error> {
 pub fn suite_facts(path: &Path, text: &str) -> Result<Facts, Error> {
     let values = Document::parse(path, text)?.flatten();
     Ok(values.into_iter().map(|(key, value)| (format!("suite {key}"), value)).collect())
-}
-
-/// A file of digests by dataset.
-pub fn read_digests(path: &Path, text: &str) -> Result<BTreeMap<String, String>, Error> {
-    let document = Document::parse(path, text)?;
-    Ok(document.pairs(&document.entries())?.into_iter().collect())
 }

@@ -1,6 +1,6 @@
 //! From a command line and files to a plan, with nothing read from the disk.
 
-use super::suite::read_digests;
+use super::document::read_digests;
 use super::*;
 use crate::record::{Axis, Control, Order, Placement, Plan};
 use clap::{Arg, Args, Command};
@@ -133,6 +133,18 @@ fn a_flag_replaces_what_says_the_same_in_another_way() {
     assert_eq!(over("--order interleaved", "rounds = 3").order, Order::Interleaved);
     assert!(!over("-N", "shell = 'bash'").conditions[0].through_shell);
     assert_eq!(names(&over("-L n 5", "matrix.n = [1, 2]")), ["p 5"]);
+}
+
+#[test]
+fn a_file_can_switch_off_its_presets_switch_and_two_layers_can_conflict() {
+    let over_preset = |setting: &str| {
+        let text = format!("commands = 'p'\npreset = 'ours.toml'\n{setting}");
+        planned("", &[("suite.toml", &text), ("ours.toml", "keep_going = true\ncheck_output = true")])
+    };
+    assert!(over_preset("").unwrap().running.keep_going);
+    assert!(!over_preset("keep_going = false").unwrap().running.keep_going);
+    refused(over_preset("unlike_results = true"), "cannot be used with '--check-output'");
+    assert!(over_preset("unlike_results = true\ncheck_output = false").is_ok());
 }
 
 #[test]

@@ -15,13 +15,21 @@ PROJECT = Path(__file__).resolve().parent.parent
 Json = dict[str, Any]
 
 
+class Failed(Exception):
+    """A program did not end as expected."""
+
+
 def run(*words: object, accept: Sequence[int] = (0,)) -> float:
     """Runs a program quietly, and returns the seconds that it took."""
+    return _timed(words, accept)[0]
+
+
+def _timed(words: Sequence[object], accept: Sequence[int]) -> tuple[float, int]:
     began = time.perf_counter()
-    done = subprocess.run([str(word) for word in words], capture_output=True, text=True)
+    done = subprocess.run(list(map(str, words)), stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode not in accept:
-        raise SystemExit(f"{done.args} exited with {done.returncode}\n{done.stdout}{done.stderr}")
-    return time.perf_counter() - began
+        raise Failed(f"{done.args} exited with {done.returncode}\n{done.stdout}{done.stderr}")
+    return time.perf_counter() - began, done.returncode
 
 
 @contextmanager
@@ -35,13 +43,13 @@ def workshop() -> Iterator[None]:
 
 
 def _with_json(*words: object, accept: Sequence[int] = (0,)) -> Json:
-    seconds = run(*words, accept=accept)
-    return {**json.loads(Path("result.json").read_text()), "seconds": seconds}
+    seconds, status = _timed(words, accept)
+    return {**json.loads(Path("result.json").read_text()), "seconds": seconds, "status": status}
 
 
-def benchdrive(*words: object) -> Json:
-    """Its report, with `seconds` for the whole run. A gate's verdict is no error."""
-    return _with_json("benchdrive", *words, "--json", "result.json", accept=(0, 3, 4))
+def benchdrive(*words: object, binary: str = "benchdrive") -> Json:
+    """Its report, with the run's `seconds` and exit `status`. A gate's verdict is no error."""
+    return _with_json(binary, *words, "--json", "result.json", accept=(0, 3, 4))
 
 
 def hyperfine(*words: object, pinned: bool = False) -> Json:
@@ -77,6 +85,15 @@ def running(commands: Iterable[Sequence[str]]) -> Iterator[None]:
 def neighbours(count: int) -> AbstractContextManager[None]:
     """Keeps processes running that load the CPUs on and off."""
     return running(["./work", "neighbour", str(random.getrandbits(31))] for _ in range(count))
+
+
+def busy_neighbours(count: int) -> AbstractContextManager[None]:
+    """Keeps processes running that each want a whole CPU."""
+    return running([["./work", "busy", "0"]] * count)
+
+
+def share(hits: Sequence[bool]) -> str:
+    return f"{sum(hits)} of {len(hits)} ({sum(hits) / len(hits):.1%})" if hits else ""
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

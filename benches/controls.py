@@ -11,10 +11,9 @@ import statistics
 import sys
 from collections.abc import Iterator
 
-from bench import PROJECT, benchdrive, median, running, table, workshop
+from bench import PROJECT, benchdrive, busy_neighbours, median, running, table, workshop
 
 USABLE = ("--preset", "usable", "--disable", "swap", "--require", "shield")
-SPIN = ["sh", "-c", "while :; do :; done"]
 INSIDE = "BENCHDRIVE_CONTAINED"
 
 
@@ -26,7 +25,7 @@ def beside_neighbours(trials: int) -> Iterator[tuple[str, str, str]]:
         for _ in range(trials):
             words = (*flags, "-k", 20, "./work compute 20000000")
             quiet = median(benchdrive(*words))
-            with running([SPIN] * 2):
+            with busy_neighbours(2):
                 ratios.append(median(benchdrive(*words)) / quiet)
         target = "within 5%" if name == "usable" else ""
         spread = f"{min(ratios) - 1:+.1%} to {max(ratios) - 1:+.1%}"

@@ -1,126 +1,173 @@
-"""How far each tool's ratio is from the truth, in the same wall time. It takes about an hour.
+"""How far each tool's ratio is from a truth that is known by construction. There are three parts.
 
-A round runs each workload once, quiet and with neighbours, for one kind of pair. Each trial is
-appended to a file, from which scores.py makes the tables.
+  default    benchdrive and hyperfine, each with no options. A round takes about 6 minutes.
+  equal      hyperfine is given the time that benchdrive took. A round takes about 3 minutes.
+  coverage   Short runs of benchdrive alone, for its intervals and its false verdicts.
+
+A round of the first two parts runs each workload once, quiet and beside two neighbours that load
+the CPUs and the cache on and off. Run the command again, or with larger counts, to add trials.
 """
 
 import argparse
 import json
 import random
 import shlex
+import shutil
 import statistics
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import scores
-from bench import PROJECT, Json, benchdrive, change, hyperfine, neighbours, run, summary, workshop
-from workloads import KINDS, WORKLOADS, Workload, install
+from bench import Json, benchdrive, change, hyperfine, neighbours, run, summary
+from trials import Trials, parser
+from workloads import BY_NAME, COMMANDS, KERNELS, Pair, Workload, install
 
-Pair = tuple[str, str]
+PARTS = ("default", "equal", "coverage")
+BUDGETS = {
+    "quick": "--budget quick",
+    "k10": "-k 10",
+    "short": "--time-budget 0.15s",
+    "default": "",
+    "precision": "--precision 1 --time-budget 1s",
+}
+SHORT = ("compute", "sort", "memory", "threads", "files", "pipeline", "pages", "launches", "awk", "sqlite")
+"""The plain commands of the part `coverage`, which needs many runs."""
 
 
-def judged(tool: str, report: Json) -> Json:
+def judged(report: Json) -> Json:
     found = change(report)
-    return {
-        "tool": tool,
-        "seconds": report["seconds"],
-        **{key: found[key] for key in ("ratio", "low", "high", "verdict")},
-    }
+    launch = statistics.mean(row["metrics"]["time"]["mean"] for row in report["conditions"])
+    figures = {key: found.get(key) for key in ("ratio", "low", "high", "verdict", "blocks")}
+    return {"seconds": report["seconds"], "launch_seconds": launch, **figures}
 
 
-def pyperf(pair: Pair, seconds: float, each: float) -> Json:
+def by_hyperfine(pair: Pair, *flags: object, statistic: str = "mean", pinned: bool = False) -> Json:
+    export = hyperfine(*flags, "-n", "a", "-n", "b", *pair.commands, pinned=pinned)
+    old, new = (summary(export, row)[statistic] for row in (0, 1))
+    return {"seconds": export["seconds"], "ratio": new / old}
+
+
+def unpaired() -> Json:
+    """How benchdrive judges the launches that hyperfine has just taken, one command after the other."""
+    report = benchdrive("report", Path("result.json").rename("grouped.json"))
+    allowances = (caveat.get("allowance", 0) for caveat in change(report)["caveats"])
+    return judged(report) | {"allowance": max(allowances, default=0)}
+
+
+def by_pyperf(pair: Pair, ours: Json) -> Json:
     """Three workers of a warm-up and three values, with loops to fill what their start-up leaves."""
-    loops = max(1, round((seconds / 2 - 0.6) / 12 / each))
+    loops = max(1, round((ours["seconds"] / 2 - 0.6) / 12 / ours["launch_seconds"]))
     means, spent = [], 0.0
-    for command in pair:
+    for command in pair.commands:
         Path("pyperf.json").unlink(missing_ok=True)
         shape = ("--processes", 3, "--values", 3, "--warmups", 1, "--loops", loops)
         spent += run("pyperf", "command", "--quiet", *shape, "-o", "pyperf.json", "--", *shlex.split(command))
         runs = json.loads(Path("pyperf.json").read_text())["benchmarks"][0]["runs"]
         means.append(statistics.mean(value for worker in runs for value in worker["values"]))
-    return {"tool": "pyperf", "seconds": spent, "ratio": means[1] / means[0]}
+    return {"seconds": spent, "ratio": means[1] / means[0]}
 
 
-def peers(workload: Workload, pair: Pair, ours: Json, with_pyperf: bool) -> Iterator[Json]:
-    """Each gets the launches that fill the time which benchdrive took."""
-    each = statistics.mean(row["metrics"]["time"]["mean"] for row in ours["conditions"])
-    runs = max(10, round(ours["seconds"] / 2 / each))
-    named = ("-n", "a", "-n", "b", *pair)
-    for tool in random.sample(["hyperfine", "hyperfine at its best"], 2):
-        best = tool != "hyperfine"
-        export = hyperfine(
-            "--warmup", int(best), "--runs", runs, *named, pinned=best and not workload.parallel
+def in_equal_time(workload: Workload, pair: Pair, ours: Json) -> Json:
+    """hyperfine gets the launches that fill the time which benchdrive took."""
+    runs = max(2, round(ours["seconds"] / 2 / ours["launch_seconds"]))
+    results = {}
+    for best in random.sample([False, True], 2):
+        if best:
+            flags = "--warmup", 1, "--runs", max(2, runs - 1)
+            results[scores.BEST] = by_hyperfine(
+                pair, *flags, statistic="median", pinned=not workload.parallel
+            )
+        else:
+            results["hyperfine"] = by_hyperfine(pair, "--runs", runs)
+            results["unpaired"] = unpaired()
+    return results
+
+
+class Scoreboard:
+    def __init__(self, trials: Trials, options: argparse.Namespace) -> None:
+        self.trials, self.options = trials, options
+
+    def measure(self) -> None:
+        options = self.options
+        workloads = install(BY_NAME[name] for name in options.only or BY_NAME)
+        commands = [each for each in workloads if each in COMMANDS]
+        kernels = [each for each in workloads if each in KERNELS]
+        short = [each for each in commands if options.only or each.name in SHORT]
+        # The parts take turns, so that stopping early leaves some of each.
+        for number in range(max(options.default_rounds, options.rounds, -(-options.runs // 20))):
+            for noisy in False, True:
+                with neighbours(2 * noisy):
+                    if "coverage" in options.parts:
+                        self.coverage(short, number, noisy)
+                        self.coverage(kernels, number, noisy)
+                    if "equal" in options.parts and number < options.rounds:
+                        self.round("equal", f"--time-budget {options.seconds}s", workloads, number, noisy)
+                    if "default" in options.parts and number < options.default_rounds:
+                        self.round("default", "", commands, number, noisy)
+
+    def round(self, part: str, flags: str, workloads: Sequence[Workload], number: int, noisy: bool) -> None:
+        for workload in workloads:
+            turn = number + noisy + list(BY_NAME).index(workload.name)
+            self.take(part, flags, workload, turn, number, noisy)
+
+    def coverage(self, workloads: Sequence[Workload], number: int, noisy: bool) -> None:
+        """Half a round: ten runs at each budget, which go through the workloads and then the kinds."""
+        for at in range(10 * number, min(10 * number + 10, self.options.runs // 2)) if workloads else ():
+            turn, position = divmod(at, len(workloads))
+            for budget in self.options.budgets:
+                self.take("coverage", BUDGETS[budget], workloads[position], turn + position, at, noisy)
+
+    def take(self, part: str, flags: str, workload: Workload, turn: int, number: int, noisy: bool) -> None:
+        kind = workload.kinds()[turn % len(workload.kinds())]
+        pair = workload.pair(kind)
+        state, budget = "noisy" if noisy else "quiet", "".join(flags.split()).strip("-") or "default"
+        folder = f"{workload.name}_{kind}_{state}_{pair.truth:.5f}_{part}_{budget}_{number}"
+        trial = partial(self.trial, part, flags, workload, pair, folder)
+        self.trials.take(
+            trial, part=part, flags=flags, workload=workload.name, kind=kind, noisy=noisy, number=number
         )
-        old, new = (summary(export, row)["median" if best else "mean"] for row in (0, 1))
-        yield {"tool": tool, "seconds": export["seconds"], "ratio": new / old}
-        # One grouped round, which is what unpaired data is.
-        report = benchdrive("report", Path("result.json").rename("grouped.json"))
-        notes = change(report)["caveats"]
-        yield judged("unpaired", report) | {"allowance": max(it.get("allowance", 0) for it in notes)}
-    if with_pyperf:
-        yield pyperf(pair, ours["seconds"], each)
 
-
-def trial(workload: Workload, kind: str, number: int, options: argparse.Namespace) -> Iterator[Json]:
-    def budget() -> list[object]:
-        keep = (
-            ["--out", options.keep / f"{workload.name}-{kind}-{random.getrandbits(32)}"]
-            if options.keep
-            else []
-        )
-        return ["--time-budget", f"{options.seconds}s", *keep]
-
-    pair = workload.pair(kind)
-    ours = benchdrive(*budget(), *pair)
-    yield judged("benchdrive", ours)
-    if number < options.peer_rounds:
-        yield from peers(workload, pair, ours, with_pyperf=number < len(KINDS))
-    if workload.kernel_amount:
-        yield judged("lockstep", benchdrive(*budget(), *workload.as_kernel().pair(kind)))
-    if number < options.precision_rounds and not workload.long:
-        yield judged("precision", benchdrive("--precision", 1, *budget(), *pair))
-
-
-def references(workload: Workload, options: argparse.Namespace) -> Iterator[Json]:
-    """The true ratio of the pair with more work: a long run on the quiet machine."""
-    length = ("--time-budget", f"{options.reference_seconds}s", "--min-runs", 30, "--max-runs", 100_000)
-    yield judged("reference", benchdrive(*length, *workload.pair("more")))
-    if workload.kernel_amount:
-        yield judged("lockstep reference", benchdrive(*length, *workload.as_kernel().pair("more")))
-
-
-def measure(options: argparse.Namespace) -> Iterator[Json]:
-    chosen = [each for each in WORKLOADS if not options.only or each.name in options.only]
-    for workload in chosen:
-        yield from ({"workload": workload.name, **result} for result in references(workload, options))
-    for number in range(options.rounds):
-        # Later rounds are for the rate of false verdicts, which takes identical programs.
-        kind = KINDS[number % (3 if number < options.peer_rounds else 2)]
-        for noisy in False, True:
-            with neighbours(2 * noisy):
-                for workload in (each for each in chosen if not each.long or number < len(KINDS)):
-                    for result in trial(workload, kind, number, options):
-                        yield {"workload": workload.name, "noisy": noisy, "kind": kind, **result}
+    def trial(self, part: str, flags: str, workload: Workload, pair: Pair, folder: str) -> Json:
+        results: Json = {}
+        for label, binary in self.trials.binaries():
+            keep = []
+            if self.options.keep and label == "benchdrive":
+                keep = ["--out", self.options.keep / folder]
+                # A trial that was stopped may have left this folder.
+                shutil.rmtree(self.options.keep / folder, ignore_errors=True)
+            results[label] = judged(benchdrive(*flags.split(), *keep, *pair.commands, binary=binary))
+        if part == "default":
+            results["hyperfine"] = by_hyperfine(pair)
+        elif part == "equal" and workload in COMMANDS:
+            results |= in_equal_time(workload, pair, results["benchdrive"])
+            if self.options.pyperf:
+                results["pyperf"] = by_pyperf(pair, results["benchdrive"])
+        return {"truth": pair.truth, "results": results}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--seconds", type=float, default=1, help="for each command; the tools' own default is 3"
+    flags = parser("scoreboard", __doc__)
+    flags.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    flags.add_argument("--default-rounds", type=int, default=2, help="of the part `default` (2)")
+    flags.add_argument("--rounds", type=int, default=6, help="of the part `equal` (6)")
+    flags.add_argument("--seconds", type=float, default=0.5, help="its time budget for a command (0.5)")
+    flags.add_argument("--pyperf", action="store_true", help="run pyperf in that part too")
+    flags.add_argument(
+        "--runs", type=int, default=100, help="of `coverage`, at each budget, plain and in lockstep (100)"
     )
-    parser.add_argument("--rounds", type=int, default=20)
-    parser.add_argument("--peer-rounds", type=int, default=9, help="those in which the peers run too")
-    parser.add_argument("--precision-rounds", type=int, default=6, help="those in which --precision runs too")
-    parser.add_argument("--reference-seconds", type=float, default=6)
-    parser.add_argument("--only", nargs="+", choices=[each.name for each in WORKLOADS])
-    parser.add_argument("--keep", type=lambda path: Path(path).resolve(), help="a folder for the evidence")
-    parser.add_argument("--trials", type=Path, default=PROJECT / "target/scoreboard.jsonl")
-    options = parser.parse_args()
-    with options.trials.open("w") as trials, workshop():
-        install()
-        for result in measure(options):
-            print(json.dumps(result), file=trials, flush=True)
-    scores.show(options.trials)
+    flags.add_argument("--budgets", nargs="+", choices=BUDGETS, default=list(BUDGETS)[:4])
+    flags.add_argument("--only", nargs="+", choices=BY_NAME, metavar="WORKLOAD", help=", ".join(BY_NAME))
+    flags.add_argument(
+        "--keep",
+        type=lambda path: Path(path).resolve(),
+        metavar="DIR",
+        help="keep the evidence, as WORKLOAD_KIND_NEIGHBOURS_TRUTH_...; writing it adds to each run's time",
+    )
+    options = flags.parse_args()
+    trials = Trials(options)
+    trials.collect(Scoreboard(trials, options).measure)
+    scores.show(trials)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,14 @@
 #include "../../kernels/c/benchdrive.h"
 #endif
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { TABLE = 1 << 21, KEYS = 500 };
 static uint64_t table[TABLE], state = 1;
@@ -24,6 +28,36 @@ static uint64_t compute(void) {
 static uint64_t memory(void) {
     for (long i = 0; i < amount; i++) table[(state = step(state)) >> 43]++;
     return table[0];
+}
+
+/* Dependent reads in as much memory as the second-level cache holds. How many of them miss depends
+ * on which physical pages the launch was given. */
+static uint64_t pages(void) {
+    long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    uint64_t words = (bytes > 0 && bytes < (long)sizeof table ? bytes : 1 << 19) / sizeof *table, bits = 1;
+    memset(table, 1, words * sizeof *table);
+    for (long i = 0; i < amount; i++) bits = step(bits + table[(bits >> 32) * words >> 32]);
+    return bits;
+}
+
+static uint64_t repeated(int times) {
+    while (times--) state = compute();
+    return state;
+}
+
+static uint64_t steady(void) { return repeated(1); }
+
+/* One launch in 25, at random, does 100 times the work of `steady`. */
+static uint64_t stall(void) {
+    uint32_t draw;
+    if (getrandom(&draw, sizeof draw, 0) != sizeof draw) exit(1);
+    return repeated(draw % 25 ? 1 : 100);
+}
+
+/* Every 3,000th call does 3,000 times the work of `steady`, which doubles the mean cost. */
+static uint64_t spike(void) {
+    static long calls;
+    return repeated(++calls % 3000 ? 1 : 3000);
 }
 
 static int order(const void *a, const void *b) {
@@ -56,11 +90,19 @@ static double now(void) {
 
 /* Uses a CPU and the cache for 0.1 to 1 s, rests as long, and so on. AMOUNT is the seed. */
 static uint64_t neighbour(void) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     srand48(amount);
     for (amount = 10000;;) {
         for (double until = now() + 0.1 + 0.9 * drand48(); now() < until;) memory();
         nanosleep(&(struct timespec){0, 1e8 + 8.99e8 * drand48()}, NULL);
     }
+    return 0;
+}
+
+/* Uses a CPU until it is ended. */
+static uint64_t busy(void) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;;) now();
     return 0;
 }
 
@@ -74,10 +116,14 @@ static void measure(bd_case *c) {
 #endif
 
 int main(int argc, char **argv) {
-    const char *names[] = {"compute", "memory", "sort", "threads", "neighbour"};
-    uint64_t (*loads[])(void) = {compute, memory, sort, threads, neighbour};
-    for (int i = 0; i < 5 && argc == 3; i++)
-        if (!strcmp(argv[1], names[i])) load = loads[i];
+    struct {
+        const char *name;
+        uint64_t (*load)(void);
+    } loads[] = {{"compute", compute}, {"memory", memory},       {"pages", pages}, {"sort", sort},
+                 {"threads", threads}, {"steady", steady},       {"stall", stall}, {"spike", spike},
+                 {"busy", busy},       {"neighbour", neighbour}};
+    for (size_t i = 0; i < sizeof loads / sizeof *loads && argc == 3; i++)
+        if (!strcmp(argv[1], loads[i].name)) load = loads[i].load;
     if (!load) return 2;
     amount = atol(argv[2]);
 #ifdef KERNEL

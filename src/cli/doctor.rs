@@ -35,8 +35,13 @@ fn on_a_thread_of_its_own<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 /// Tries each per-process control, and leaves the calling thread pinned.
 fn own_controls(cpus: &[usize]) -> Vec<ControlReport> {
+    let pinned = cpus.first().is_some_and(|&id| core_affinity::set_for_current(core_affinity::CoreId { id }));
     let tried = [
-        (Control::Pin, scheduling::set_affinity(SELF, cpus), format!("CPU {}", cpus.iter().join(","))),
+        (
+            Control::Pin,
+            pinned.then_some(()).ok_or(nix::Error::EINVAL),
+            format!("CPU {}", cpus.iter().join(",")),
+        ),
         (Control::Aslr, scheduling::freeze_layout(), "off for the command".to_owned()),
         (Control::Nice, on_a_thread_of_its_own(|| scheduling::set_nice(SELF, -15)), "-15".to_owned()),
     ];

@@ -1,15 +1,12 @@
 //! Control groups of either version: the limits on this process, and the one group that we make.
 
-use super::Error;
-use super::journal::{Role, Step};
 use super::machine::{Machine, count};
-use super::setting::{OFF, ON, Setting};
+use crate::sys::retry_while_busy;
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use std::collections::HashMap;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, io};
 
 const ROOT: &str = "/sys/fs/cgroup";
@@ -17,7 +14,7 @@ pub const SUBTREE: &str = "/sys/fs/cgroup/cgroup.subtree_control";
 /// Under version 2. Before Linux 6.7 a partition must be a child of the root.
 pub const OURS: &str = "/sys/fs/cgroup/benchdrive";
 
-fn is_version_2(machine: &Machine) -> bool {
+pub fn is_version_2(machine: &Machine) -> bool {
     machine.has(SUBTREE)
 }
 
@@ -74,29 +71,16 @@ pub fn others_name(machine: &Machine, cpus: &[usize]) -> bool {
     named.any(|cpu| cpus.contains(&cpu))
 }
 
-fn creation(path: &str, role: Role) -> Step {
-    Step { setting: Setting::Cgroup(path.to_owned()), old: OFF.into(), new: ON.into(), role }
-}
-
-/// The steps that make [`OURS`] with a controller, and set its `files` (name, default, value).
-/// `None` where version 2 does not offer the controller.
-pub fn steps(machine: &Machine, controller: &str, files: &[[&str; 3]], role: Role) -> Option<Vec<Step>> {
-    let setting = Setting::Controller(controller.to_owned());
-    let old = setting.read(machine).ok()?;
-    // The root of a container's view has a type, and cannot enable a controller while it holds processes.
-    let can_enable = !machine.has(&format!("{ROOT}/cgroup.type"))
-        && machine.text(&format!("{ROOT}/cgroup.controllers")).split(' ').contains(&controller);
-    if old == OFF && !can_enable {
-        return None;
+/// Where our cgroup for a controller goes, and whether the controller is enabled there already.
+pub fn place(machine: &Machine, controller: &str) -> Option<(String, bool)> {
+    if !is_version_2(machine) {
+        return Some((format!("{}/benchdrive", own(machine, controller).first()?), true));
     }
-    let files = files.iter().map(|&[file, old, new]| Step {
-        setting: Setting::CgroupFile(format!("{OURS}/{file}")),
-        old: old.into(),
-        new: new.into(),
-        role,
-    });
-    let enabling = (old == OFF).then(|| Step { setting, old, new: ON.into(), role });
-    Some(enabling.into_iter().chain([creation(OURS, role)]).chain(files).collect())
+    let lists = |file: &str| machine.text(&format!("{ROOT}/{file}")).split(' ').contains(&controller);
+    // The root of a container's view has a type, and cannot enable a controller while it holds processes.
+    let can_enable = !machine.has(&format!("{ROOT}/cgroup.type")) && lists("cgroup.controllers");
+    let is_enabled = lists("cgroup.subtree_control");
+    (is_enabled || can_enable).then(|| (OURS.to_owned(), is_enabled))
 }
 
 /// Removes a cgroup of ours and those inside it. Whatever still runs there is a launch's, and is killed.
@@ -109,94 +93,21 @@ pub fn remove(machine: &Machine, path: &str) -> io::Result<()> {
     for inner in machine.numbered::<u64>(path, "") {
         remove(machine, &format!("{path}/{inner}"))?;
     }
-    let deadline = Instant::now() + Duration::from_secs(5);
-    loop {
-        match fs::remove_dir(path) {
-            Err(error) if error.kind() == io::ErrorKind::ResourceBusy && Instant::now() < deadline => {
-                members(machine, path)
-                    .into_iter()
-                    .for_each(|pid| _ = kill(Pid::from_raw(pid), Signal::SIGKILL));
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            removed => return removed,
+    retry_while_busy(Duration::from_secs(5), || match fs::remove_dir(path) {
+        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
+            members(machine, path).into_iter().for_each(|pid| _ = kill(Pid::from_raw(pid), Signal::SIGKILL));
+            Err(io::Error::new(io::ErrorKind::WouldBlock, error))
         }
-    }
+        removed => removed,
+    })
 }
 
 /// A process from another PID namespace is listed as 0, and left out.
-fn members(machine: &Machine, path: &str) -> Vec<i32> {
+pub fn members(machine: &Machine, path: &str) -> Vec<i32> {
     let list = machine.text(&format!("{path}/cgroup.procs"));
     list.lines().filter_map(|line| line.parse().ok()).filter(|&pid| pid > 0).collect()
 }
 
 pub fn join(machine: &Machine, path: &str, pid: i32) -> io::Result<()> {
     machine.write(&format!("{path}/cgroup.procs"), &pid.to_string())
-}
-
-/// A fresh, numbered cgroup for each launch, whose peak is that of the launch's whole tree.
-pub struct Accounts {
-    parent: String,
-    peak_file: &'static str,
-    /// The cgroup that each launcher is in.
-    open: HashMap<i32, String>,
-    made: u64,
-}
-
-impl Accounts {
-    /// With the steps that must be taken first.
-    pub fn plan(machine: &Machine) -> Result<(Self, Vec<Step>), Error> {
-        let missing = || Error::TreeMemory("this machine offers no memory cgroup".into());
-        if !machine.is_privileged() {
-            return Err(Error::TreeMemory("making a cgroup needs root, so add --sudo".into()));
-        }
-        let (parent, peak_file, steps) = if is_version_2(machine) {
-            (
-                OURS.to_owned(),
-                "memory.peak",
-                steps(machine, "memory", &[], Role::Required).ok_or_else(missing)?,
-            )
-        } else {
-            let parent = format!("{}/benchdrive", own(machine, "memory").first().ok_or_else(missing)?);
-            let step = creation(&parent, Role::Required);
-            (parent, "memory.max_usage_in_bytes", vec![step])
-        };
-        Ok((Self { parent, peak_file, open: HashMap::new(), made: 0 }, steps))
-    }
-
-    /// Version 2 lets a cgroup have processes or accounted children, not both. So launchers wait
-    /// in a child of their own.
-    pub fn lobby(&self) -> String {
-        format!("{}/0", self.parent)
-    }
-
-    pub fn prepare(&self, machine: &Machine) -> io::Result<()> {
-        fs::create_dir_all(machine.path(&self.lobby()))?;
-        if is_version_2(machine) {
-            members(machine, OURS).into_iter().try_for_each(|pid| join(machine, &self.lobby(), pid))?;
-            machine.write(&format!("{OURS}/cgroup.subtree_control"), "+memory")?;
-        }
-        let has_peak = machine.has(&format!("{}/{}", self.parent, self.peak_file));
-        if has_peak {
-            Ok(())
-        } else {
-            Err(io::Error::other("a cgroup's peak is kept only from Linux 5.19 on"))
-        }
-    }
-
-    /// The launcher's own pages stay charged to where it was, so the count starts from nothing.
-    pub fn renew(&mut self, machine: &Machine, launcher: i32) -> io::Result<()> {
-        self.made += 1;
-        let path = format!("{}/{}", self.parent, self.made);
-        fs::create_dir(machine.path(&path))?;
-        join(machine, &path, launcher)?;
-        if let Some(used) = self.open.insert(launcher, path) {
-            // One that a stray still holds goes with its parent.
-            let _ = fs::remove_dir(machine.path(&used));
-        }
-        Ok(())
-    }
-
-    pub fn peak(&self, machine: &Machine, launcher: i32) -> Option<u64> {
-        machine.number(&format!("{}/{}", self.open.get(&launcher)?, self.peak_file))
-    }
 }

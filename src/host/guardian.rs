@@ -3,7 +3,7 @@
 //! No request holds a path, and the guardian checks each process id: the driver may have fewer
 //! rights than it.
 
-use super::{Error, Preview};
+use super::{Error, Found, Preview};
 use crate::record::{Control, ControlReport, Restoration};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -19,16 +19,6 @@ pub const GUARDIAN_ARGUMENT: &str = "__guardian";
 
 /// In bytes. The guardian is exempt from the out-of-memory killer, so its input is bounded.
 const LONGEST_LINE: u64 = 16 << 20;
-
-/// The machine as a run finds it.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub enum Found {
-    Untouched,
-    /// A dead run had changed it.
-    Restored(Restoration),
-    /// Another run's controls are in force: it is alive, or undoing them needs root.
-    Changed,
-}
 
 /// The first line to the guardian. It answers whether its first process has left it on its own.
 #[derive(Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! The one file that says how to put this machine back: steps in, and out again after a crash.
+//! The one file that says how to put this machine back, even after a crash.
 //!
 //! Each line is a checksum and JSON, appended before the change that it describes. A torn last line
 //! belongs to a change that was never made. Nothing is written from a journal with any other damage.
@@ -6,7 +6,7 @@
 
 use super::Error;
 use super::machine::Machine;
-use super::setting::Setting;
+use super::setting::{Setting, Step};
 use crate::record::short_hash;
 use crate::sys;
 use nix::unistd::geteuid;
@@ -23,33 +23,6 @@ pub const PATH: &str = "/run/benchdrive/journal";
 
 /// How long to wait for the lock: a killed run's guardian is done within this.
 pub const PATIENCE: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    pub setting: Setting,
-    pub old: String,
-    pub new: String,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// Its control is not applied without it.
-    Required,
-    /// The kernel may refuse this one, as it does for some interrupts.
-    Optional,
-    /// Optional, and its owner is expected to change it too: no one is told when that happens.
-    Volatile,
-    /// Never written on the way in. The kernel may change it along with another step.
-    Follower,
-}
-
-impl Step {
-    pub fn changes(&self) -> bool {
-        self.old != self.new
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,11 +1,14 @@
 //! The kernel's files, by their usual paths. Tests put a tree of plain files in their place.
 
 use crate::record::parse_cpu_list;
+use crate::sys::retry_while_busy;
+use itertools::Itertools;
 use nix::unistd::{AccessFlags, eaccess, geteuid};
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 pub const CPU: &str = "/sys/devices/system/cpu";
 
@@ -13,6 +16,13 @@ pub const CPU: &str = "/sys/devices/system/cpu";
 pub struct Machine {
     /// `None` for the real one, the only one whose processes and swap areas may be touched.
     fake_root: Option<PathBuf>,
+}
+
+/// A line of `/proc/swaps`.
+pub struct SwapArea {
+    pub path: String,
+    pub used_kib: u64,
+    pub priority: i32,
 }
 
 impl Machine {
@@ -77,6 +87,25 @@ impl Machine {
             .collect();
         numbers.sort_unstable();
         numbers
+    }
+
+    pub fn swap_areas(&self) -> Vec<SwapArea> {
+        let area = |line: &str| {
+            let (path, _kind, _size, used, priority) = line.split_ascii_whitespace().collect_tuple()?;
+            let path = path
+                .replace("\\040", " ")
+                .replace("\\011", "\t")
+                .replace("\\012", "\n")
+                .replace("\\134", "\\");
+            Some(SwapArea { path, used_kib: used.parse().ok()?, priority: priority.parse().ok()? })
+        };
+        self.text("/proc/swaps").lines().filter_map(area).collect()
+    }
+
+    /// Gives the kernel a moment: cpufreq, for one, applies a limit some time after the write returns.
+    pub fn wait_until(&self, mut has_happened: impl FnMut() -> bool) {
+        let attempt = || if has_happened() { Ok(()) } else { Err(io::ErrorKind::WouldBlock.into()) };
+        let _ = retry_while_busy(Duration::from_millis(250), attempt);
     }
 
     /// The cpufreq policies that govern any of these online CPUs, or all active ones for none.

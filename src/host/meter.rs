@@ -1,4 +1,4 @@
-//! The kernel's counters of what disturbs a launch, to the change in each since the last reading.
+//! Reads the kernel's counters of what disturbs a launch, and gives the change since the last reading.
 
 use super::machine::{CPU, Machine, count};
 use super::{cgroup, load};

@@ -4,6 +4,7 @@
 //! a control (`controls`) states its steps, the `journal` keeps each old value, `tuning` writes and
 //! reads back, and `undo` puts the machine back from the journal alone, in whichever process is left.
 
+mod accounts;
 mod cgroup;
 mod controls;
 mod environment;
@@ -24,18 +25,30 @@ mod tuning;
 mod undo;
 
 pub use environment::{environment, machine_fingerprint};
-pub use guardian::{Found, GUARDIAN_ARGUMENT, Guardian};
+pub use guardian::{GUARDIAN_ARGUMENT, Guardian};
 pub use journal::is_changed;
 pub use load::{available_memory, busy_cpus};
 pub use meter::Meter;
 pub use noise::{Finding, findings};
-pub use preview::{Change, Preview};
+pub use preview::Preview;
 pub use serve::serve;
 pub use topology::topology;
 pub use undo::restore;
 
+use crate::record::Restoration;
+use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::PathBuf;
+
+/// The machine as a run finds it.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Found {
+    Untouched,
+    /// A dead run had changed it.
+    Restored(Restoration),
+    /// Another run's controls are in force: it is alive, or undoing them needs root.
+    Changed,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,4 +1,4 @@
-//! The machine's present state to what `doctor` says about it.
+//! What `doctor` says about the machine's present state.
 
 use super::environment::hardware;
 use super::machine::Machine;

@@ -1,9 +1,8 @@
-//! Controls in; what applying each would change out. It changes nothing, and takes no lock.
+//! What applying each control would change. It changes nothing, and takes no lock.
 
-use super::controls::{self, Intent, Refusal, Scope, shield};
-use super::journal::Step;
-use super::setting::Setting;
-use super::threads;
+use super::controls::Scope;
+use super::setting::{Setting, Step};
+use super::threads::Threads;
 use crate::record::{ControlReport, ControlState};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ pub struct Preview {
     pub changes: Vec<Change>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Change {
     pub what: String,
     pub old: String,
@@ -23,38 +22,27 @@ pub struct Change {
 }
 
 pub(super) fn preview(scope: &Scope) -> Vec<Preview> {
-    let threads = threads::all(scope.machine);
-    let ids = threads.keys().copied().collect_vec();
-    let preview = |name| match controls::plan(name, scope) {
-        Err(Refusal(state, detail)) => {
-            Preview { report: ControlReport { name, state, detail }, changes: Vec::new() }
-        }
-        Ok(Intent { mut steps, detail, sweep }) => {
-            if let Some(sweep) = sweep.filter(|_| !shield::is_covered(name, scope)) {
-                steps.extend(sweep.steps(scope, &threads, &ids));
-            }
-            let report = ControlReport { name, state: ControlState::Applied, detail };
-            Preview { report, changes: changes(steps) }
+    let preview = |(name, plan)| match scope.plan(plan) {
+        Err(refusal) => Preview { report: refusal.report(name), changes: Vec::new() },
+        Ok(intent) => {
+            let swept = intent.sweep_newcomers(scope, &mut Threads::new());
+            let report = ControlReport { name, state: ControlState::Applied, detail: intent.detail };
+            Preview { report, changes: changes([intent.steps, swept].concat()) }
         }
     };
-    scope.in_order().map(preview).sorted_by_key(|preview| preview.report.name).collect()
+    scope.machine_wide().into_iter().map(preview).sorted_by_key(|preview| preview.report.name).collect()
 }
 
 /// Threads with the same old and new value share a line.
 fn changes(steps: Vec<Step>) -> Vec<Change> {
-    let keyed = steps.into_iter().filter(Step::changes).map(|Step { setting, old, new, .. }| match setting {
-        Setting::Thread(attribute, _) => (attribute.to_string(), true, old, new),
-        other => (other.to_string(), false, old, new),
-    });
-    let keyed = keyed.collect_vec();
-    let counts = keyed.iter().counts();
-    let change = |key @ (what, of_threads, old, new): &(String, bool, String, String)| {
-        let what = match (of_threads, counts[key]) {
-            (false, _) => what.clone(),
-            (true, 1) => format!("{what} of 1 thread"),
-            (true, count) => format!("{what} of {count} threads"),
+    let counts = steps.iter().counts_by(|step| (&step.old, &step.new));
+    let change = |Step { setting, old, new, .. }: &Step| {
+        let what = match (setting, counts[&(old, new)]) {
+            (Setting::Thread(attribute, _), 1) => format!("{attribute} of 1 thread"),
+            (Setting::Thread(attribute, _), count) => format!("{attribute} of {count} threads"),
+            _ => setting.to_string(),
         };
         Change { what, old: old.clone(), new: new.clone() }
     };
-    keyed.iter().unique().map(change).collect()
+    steps.iter().filter(|step| step.changes()).map(change).unique().collect()
 }

@@ -103,9 +103,9 @@ fn answer_requests(driver: i32, signals: &SignalFd) -> io::Result<()> {
             (_, Some((signal, _))) => reply(Err::<(), _>(Error::Interrupted(signal))),
             (Request::Recover(claim), _) => reply(tuning.recover(claim)),
             (Request::Preview(controls, cpus), _) => {
-                reply(Ok(preview(&Scope::new(&Machine::REAL, &controls, &cpus, driver))))
+                reply(Ok(preview(&Scope::new(Machine::REAL, controls, cpus, driver))))
             }
-            (Request::Apply(controls, cpus), _) => reply(tuning.apply(&controls, &cpus)),
+            (Request::Apply(controls, cpus), _) => reply(tuning.apply(controls, cpus)),
             (Request::Admit(pid, nice), _) => reply(tuning.admit(pid, nice)),
             (Request::BeforeLaunch, _) => reply(tuning.before_launch()),
             (Request::TrackMemory(launcher), _) => reply(tuning.track_memory(launcher)),

@@ -1,11 +1,10 @@
 //! One value of the machine that can be read, written and written back, always as text.
 
 use super::cgroup;
-use super::controls::swap;
 use super::machine::{CPU, Machine, field};
 use super::threads::{Identity, Thread};
 use crate::record::{cpu_list, parse_cpu_list};
-use crate::sys::scheduling;
+use crate::sys::{scheduling, swap};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -33,12 +32,62 @@ pub enum Setting {
     Thread(Attribute, Identity),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Attribute {
+    #[strum(to_string = "the CPUs")]
     Cpus,
+    #[strum(to_string = "the nice value")]
     Nice,
+    #[strum(to_string = "the stopped state")]
     Stopped,
+}
+
+/// One change to the machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub setting: Setting,
+    pub old: String,
+    pub new: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Its control is not applied without it.
+    Required,
+    /// The kernel may refuse this one, as it does for some interrupts.
+    Optional,
+    /// Optional, and its owner is expected to change it too: no one is told when that happens.
+    Volatile,
+    /// Never written on the way in. The kernel may change it along with another step.
+    SideEffect,
+}
+
+impl Step {
+    pub fn changes(&self) -> bool {
+        self.old != self.new
+    }
+
+    /// Our cgroup for a controller, and the steps that make it and set its `files` (name, default,
+    /// value). `None` where the controller cannot be had.
+    pub fn own_cgroup(
+        machine: &Machine,
+        controller: &str,
+        files: &[[&str; 3]],
+        kind: Kind,
+    ) -> Option<(String, Vec<Self>)> {
+        let (path, is_enabled) = cgroup::place(machine, controller)?;
+        let step = |setting, old: &str, new: &str| Self { setting, old: old.into(), new: new.into(), kind };
+        let enabling = (!is_enabled).then(|| step(Setting::Controller(controller.into()), OFF, ON));
+        let creation = step(Setting::Cgroup(path.clone()), OFF, ON);
+        let files = files
+            .iter()
+            .map(|[file, old, new]| step(Setting::CgroupFile(format!("{path}/{file}")), old, new));
+        let steps = enabling.into_iter().chain([creation]).chain(files).collect();
+        Some((path, steps))
+    }
 }
 
 fn switch(on: bool) -> String {
@@ -55,7 +104,7 @@ impl Setting {
             }
             Self::Cgroup(path) => Ok(switch(machine.has(path))),
             Self::Swap(path) => {
-                let area = swap::areas(machine).into_iter().find(|area| area.path == *path);
+                let area = machine.swap_areas().into_iter().find(|area| area.path == *path);
                 Ok(area.map_or(OFF.to_owned(), |area| area.priority.to_string()))
             }
             &Self::Thread(attribute, Identity(id, _)) => attribute.read(machine, id),
@@ -73,12 +122,26 @@ impl Setting {
             Self::Cgroup(path) => cgroup::remove(machine, path),
             Self::Swap(path) => {
                 machine.require_real()?;
-                let path = swap::unescape(path);
-                Ok(value
-                    .parse()
-                    .map_or_else(|_| crate::sys::swap::off(&path), |at| crate::sys::swap::on(&path, at))?)
+                Ok(value.parse().map_or_else(|_| swap::off(path), |priority| swap::on(path, priority))?)
             }
             &Self::Thread(attribute, Identity(id, _)) => attribute.write(machine, id, value),
+        }
+    }
+
+    /// What it reads as, if it is still there and that is not `expected`.
+    pub fn other_than(&self, machine: &Machine, expected: &str) -> Option<String> {
+        match self.read(machine) {
+            Ok(value) => Some(value).filter(|value| value != expected),
+            Err(error) => (!self.is_gone(&error)).then(|| format!("nothing ({error})")),
+        }
+    }
+
+    /// A thread that ended or an interrupt that was freed needs nothing put back.
+    pub fn is_gone(&self, error: &io::Error) -> bool {
+        match self {
+            Self::Thread(..) => error.raw_os_error() == Some(libc::ESRCH),
+            Self::File(path) => path.starts_with("/proc/irq/") && error.kind() == io::ErrorKind::NotFound,
+            _ => false,
         }
     }
 
@@ -152,16 +215,6 @@ impl fmt::Display for Setting {
             Self::Swap(path) => write!(f, "the swap priority of {path}"),
             Self::Thread(attribute, Identity(id, _)) => write!(f, "{attribute} of thread {id}"),
         }
-    }
-}
-
-impl fmt::Display for Attribute {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Cpus => "the CPUs",
-            Self::Nice => "the nice value",
-            Self::Stopped => "the stopped state",
-        })
     }
 }
 

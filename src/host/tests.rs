@@ -5,6 +5,7 @@ mod damage;
 use super::controls::{Scope, others};
 use super::journal::{self, Journal};
 use super::machine::{CPU, Machine};
+use super::preview::Change;
 use super::threads::{Thread, Threads};
 use super::tuning::Tuning;
 use super::*;
@@ -74,7 +75,7 @@ impl Fake {
 
     fn apply(&self, controls: &[Control], cpus: &[usize]) -> (Tuning, Vec<ControlReport>) {
         let mut tuning = Tuning::new(self.machine.clone(), 100);
-        let reports = tuning.apply(&controls.iter().copied().collect(), cpus).unwrap();
+        let reports = tuning.apply(controls.iter().copied().collect(), cpus.to_vec()).unwrap();
         (tuning, reports)
     }
 }
@@ -118,7 +119,7 @@ fn controls_take_effect_and_the_old_values_come_back() {
 fn a_preview_gives_old_and_new_values_and_changes_nothing() {
     let fake = Fake::new();
     let before = fake.snapshot();
-    let previews = preview::preview(&Scope::new(&fake.machine, &[Pin, Turbo].into(), &[3], 100));
+    let previews = preview::preview(&Scope::new(fake.machine.clone(), [Pin, Turbo].into(), vec![3], 100));
     let change = Change { what: NO_TURBO.into(), old: "0".into(), new: "1".into() };
     assert_eq!(previews.into_iter().map(|preview| preview.changes).collect_vec(), [[change]]);
     assert_eq!(fake.snapshot(), before);
@@ -350,8 +351,7 @@ fn the_users_shell_terminal_display_and_pipeline_are_spared() {
         fs::create_dir(fake.machine.path(&format!("/proc/{process}/fd"))).unwrap();
         symlink(target, fake.machine.path(&format!("/proc/{process}/fd/1"))).unwrap();
     }
-    let controls = BTreeSet::new();
-    let spared = others::spared(&Scope::new(&fake.machine, &controls, &[], 100), &threads);
+    let spared = others::spared(&Scope::new(fake.machine.clone(), BTreeSet::new(), vec![], 100), &threads);
     assert_eq!(threads.keys().filter(|id| !spared.contains(id)).collect_vec(), [&42, &50, &103]);
 }
 

@@ -1,14 +1,14 @@
-//! `/proc` to a table of every thread in sight.
+//! Reads a table of every visible thread from `/proc`.
 
 use super::machine::Machine;
+use procfs::FromRead;
+use procfs::process::{Stat, StatFlags};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
-const PF_KTHREAD: u64 = 0x0020_0000;
-const PF_NO_SETAFFINITY: u64 = 0x0400_0000;
+/// How often to look again for threads that were born during a pass over all of them.
+pub const PASSES: usize = 4;
 
 /// Ids are reused; an id with its start time is not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,28 +36,19 @@ pub type Threads = BTreeMap<i32, Thread>;
 
 impl Thread {
     pub fn read(machine: &Machine, process: i32, id: i32) -> Option<Self> {
-        let mut buffer = [0; 1024];
-        let mut file = File::open(machine.path(&format!("/proc/{process}/task/{id}/stat"))).ok()?;
-        let length = file.read(&mut buffer).ok()?;
-        let stat = String::from_utf8_lossy(&buffer[..length]);
-        // The name may hold any byte, parentheses too.
-        let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-        let fields: Vec<&str> = rest.split_ascii_whitespace().collect();
-        // By its number in proc_pid_stat(5).
-        let number = |field: usize| fields.get(field - 3)?.parse::<i64>().ok();
-        let flags = number(9)? as u64;
+        let stat = Stat::from_file(machine.path(&format!("/proc/{process}/task/{id}/stat"))).ok()?;
         Some(Self {
             id,
-            started: number(22)? as u64,
+            started: stat.starttime,
             process,
-            parent: number(4)? as i32,
-            session: number(6)? as i32,
-            foreground: (number(7)? != 0).then_some(number(8)? as i32),
-            name: name.to_owned(),
-            state: fields[0].chars().next()?,
-            cpu: number(39)? as usize,
-            is_kernel: flags & PF_KTHREAD != 0,
-            is_movable: flags & PF_NO_SETAFFINITY == 0,
+            parent: stat.ppid,
+            session: stat.session,
+            foreground: (stat.tty_nr != 0).then_some(stat.tpgid),
+            state: stat.state,
+            cpu: stat.processor? as usize,
+            is_kernel: stat.flags & StatFlags::PF_KTHREAD.bits() != 0,
+            is_movable: stat.flags & StatFlags::PF_NO_SETAFFINITY.bits() == 0,
+            name: stat.comm,
         })
     }
 

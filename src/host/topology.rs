@@ -1,4 +1,4 @@
-//! sysfs to a [`Topology`].
+//! Reads the [`Topology`] from sysfs.
 
 use super::Error;
 use super::machine::{CPU, Machine};

@@ -1,17 +1,13 @@
-//! A journal in, the machine as it was out. It can be cut short at any point and run again.
+//! Puts the machine back from a journal. This can be cut short at any point and run again.
 
 use super::Error;
-use super::journal::{self, Journal, Role, Step};
+use super::journal::{self, Journal};
 use super::machine::Machine;
-use super::setting::{Attribute, OFF, Setting};
-use super::threads::{self, Thread, Threads};
+use super::setting::{Attribute, Kind, OFF, Setting, Step};
+use super::threads::{self, PASSES, Thread, Threads};
 use crate::record::Restoration;
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
-use std::io;
-
-/// How often to look again for threads that were born during a pass.
-pub const PASSES: usize = 4;
 
 /// Undoes what a dead run left. `None` where there is nothing to undo.
 pub fn restore() -> Result<Option<Restoration>, Error> {
@@ -85,7 +81,7 @@ impl Undo<'_> {
                         .to_owned(),
                 ),
                 Ok(()) => self.outcome.restored += u32::from(target == step.old),
-                Err(error) if is_gone(&error, &step.setting) || step.role == Role::Volatile => {}
+                Err(error) if step.setting.is_gone(&error) || step.kind == Kind::Volatile => {}
                 Err(error) => {
                     self.leave(format!("{} could not be set back to {target}: {error}", step.setting))
                 }
@@ -105,7 +101,7 @@ impl Undo<'_> {
             _ => {}
         }
         let now = match step.setting.read(self.machine) {
-            Err(error) if is_gone(&error, &step.setting) => return None,
+            Err(error) if step.setting.is_gone(&error) => return None,
             Err(_) => return Some(step.old.clone()),
             Ok(now) => now,
         };
@@ -114,7 +110,7 @@ impl Undo<'_> {
         }
         // Removing a partition resets every thread's CPUs on older kernels, so theirs is set again.
         let kept = matches!(step.setting, Setting::Thread(..)).then(|| now.clone());
-        if step.changes() && step.role != Role::Volatile || step.role == Role::Follower {
+        if step.changes() && step.kind != Kind::Volatile || step.kind == Kind::SideEffect {
             let Step { setting, old, .. } = step;
             self.leave(format!("{setting} was left at {now}, as someone else set it; it was {old} before"));
         }
@@ -124,7 +120,7 @@ impl Undo<'_> {
     fn is_ours(&self, at: usize, value: &str) -> bool {
         let step = &self.journal.steps[at];
         let has_side_effects =
-            step.role == Role::Follower || matches!(step.setting, Setting::Thread(Attribute::Cpus, _));
+            step.kind == Kind::SideEffect || matches!(step.setting, Setting::Thread(Attribute::Cpus, _));
         self.was_written(at, value) || self.was_cut_short && has_side_effects
     }
 
@@ -163,7 +159,7 @@ impl Undo<'_> {
             let elder = threads::lineage(&self.threads, id).find_map(step_of);
             let old = self.inheritance(attribute, elder, &new).unwrap_or(&new).clone();
             let setting = Setting::Thread(attribute, thread.identity());
-            steps.push(Step { setting, old, new, role: Role::Volatile });
+            steps.push(Step { setting, old, new, kind: Kind::Volatile });
         }
         if !steps.is_empty() {
             let _ = self.journal.record(&steps);
@@ -202,14 +198,5 @@ fn rank(setting: &Setting, at: usize) -> (u8, isize) {
         Setting::Thread(..) => (3, at),
         Setting::File(_) | Setting::Mask(_) => (4, at),
         Setting::Swap(_) => (5, -at),
-    }
-}
-
-/// A thread that ended or an interrupt that was freed needs nothing put back.
-pub(super) fn is_gone(error: &io::Error, setting: &Setting) -> bool {
-    match setting {
-        Setting::Thread(..) => error.raw_os_error() == Some(libc::ESRCH),
-        Setting::File(path) => path.starts_with("/proc/irq/") && error.kind() == io::ErrorKind::NotFound,
-        _ => false,
     }
 }

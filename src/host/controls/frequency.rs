@@ -1,9 +1,9 @@
 //! `governor`, `turbo` and `frequency_floor`. SMT siblings share a clock, so these cover whole cores.
 
-use super::{Intent, Planned, Refusal, Scope, set};
-use crate::host::journal::{Role, Step};
+use super::{Intent, Planned, Refusal, Scope};
 use crate::host::machine::{CPU, Machine};
-use crate::host::setting::Setting;
+use crate::host::setting::{Kind, Setting, Step};
+use crate::record::Control;
 use itertools::Itertools;
 
 const PERFORMANCE: &str = "performance";
@@ -15,27 +15,27 @@ fn policies(scope: &Scope) -> Result<Vec<String>, Refusal> {
 }
 
 /// Files of these policies that the kernel changes as a side effect, in the order to put them back.
-fn followers(machine: &Machine, policies: &[String], files: &[&str]) -> Vec<Step> {
-    let follower = |(file, policy): (&&str, &String)| {
+fn side_effects(machine: &Machine, policies: &[String], files: &[&str]) -> Vec<Step> {
+    let step = |(file, policy): (&&str, &String)| {
         let path = format!("{policy}/{file}");
         // The set speed reads so under any governor but `userspace`.
         let old = machine.read(&path).ok().filter(|old| old != "<unsupported>")?;
-        Some(Step { setting: Setting::File(path), new: old.clone(), old, role: Role::Follower })
+        Some(Step { setting: Setting::File(path), new: old.clone(), old, kind: Kind::SideEffect })
     };
-    files.iter().cartesian_product(policies).filter_map(follower).collect()
+    files.iter().cartesian_product(policies).filter_map(step).collect()
 }
 
 pub fn governor(scope: &Scope) -> Planned {
-    let (machine, policies) = (scope.machine, policies(scope)?);
+    let (machine, policies) = (&scope.machine, policies(scope)?);
     let mut steps = Vec::new();
     for policy in &policies {
         let offered = machine.read(&format!("{policy}/scaling_available_governors"));
         if offered.is_ok_and(|offered| !offered.contains(PERFORMANCE)) {
             return Err(Refusal::unsupported("this kernel has no performance governor"));
         }
-        steps.push(set(machine, format!("{policy}/scaling_governor"), PERFORMANCE)?);
+        steps.push(scope.set(format!("{policy}/scaling_governor"), PERFORMANCE)?);
     }
-    steps.extend(followers(machine, &policies, &["energy_performance_preference", "scaling_setspeed"]));
+    steps.extend(side_effects(machine, &policies, &["energy_performance_preference", "scaling_setspeed"]));
     Ok(Intent::new(steps, PERFORMANCE))
 }
 
@@ -50,24 +50,27 @@ pub fn turbo_switches(machine: &Machine, cpus: &[usize]) -> Vec<(String, &'stati
 }
 
 pub fn turbo(scope: &Scope) -> Planned {
-    let machine = scope.machine;
+    let machine = &scope.machine;
     let switches = turbo_switches(machine, &scope.cores());
     if switches.is_empty() {
         return Err(Refusal::unsupported("this machine has no turbo switch"));
     }
-    let mut steps: Vec<Step> =
-        switches.into_iter().map(|(path, off)| set(machine, path, off)).try_collect()?;
+    let mut steps: Vec<Step> = switches.into_iter().map(|(path, off)| scope.set(path, off)).try_collect()?;
     let mut others =
-        followers(machine, &machine.policies(&[]), &["boost", "scaling_max_freq", "scaling_min_freq"]);
+        side_effects(machine, &machine.policies(&[]), &["boost", "scaling_max_freq", "scaling_min_freq"]);
     others.retain(|other| steps.iter().all(|step| step.setting != other.setting));
     steps.extend(others);
     Ok(Intent::new(steps, "off"))
 }
 
 pub fn floor(scope: &Scope) -> Planned {
+    if scope.controls.contains(&Control::Turbo) {
+        // The limits follow the turbo switch a little later.
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
     let raise = |policy: String| {
         let top = scope.machine.text(&format!("{policy}/scaling_max_freq"));
-        set(scope.machine, format!("{policy}/scaling_min_freq"), &top)
+        scope.set(format!("{policy}/scaling_min_freq"), &top)
     };
     let steps: Vec<Step> = policies(scope)?.into_iter().map(raise).try_collect()?;
     let megahertz = steps.iter().filter_map(|step| step.new.parse::<u64>().ok()).map(|khz| khz / 1000);

@@ -1,16 +1,8 @@
 //! `irq` and `workqueues`: the kernel's own work, steered away from the measured CPUs.
 
 use super::{Intent, Planned, Refusal, Scope};
-use crate::host::journal::{Role, Step};
-use crate::host::setting::Setting;
-use crate::record::{cpu_list, parse_cpu_list};
-use std::io;
-
-fn steer(scope: &Scope, setting: Setting, reserved: &[usize], role: Role) -> io::Result<Step> {
-    let old = setting.read(scope.machine)?;
-    let new = cpu_list(&scope.without(&parse_cpu_list(&old).map_err(io::Error::other)?, reserved));
-    Ok(Step { setting, old, new, role })
-}
+use crate::host::setting::{Kind, Setting, Step};
+use crate::record::cpu_list;
 
 pub fn irq(scope: &Scope) -> Planned {
     let reserved = scope.reserved()?;
@@ -18,7 +10,7 @@ pub fn irq(scope: &Scope) -> Planned {
     let each = numbers.iter().map(|irq| Setting::File(format!("/proc/irq/{irq}/smp_affinity_list")));
     let settings = each.chain([Setting::Mask("/proc/irq/default_smp_affinity".into())]);
     let mut steps: Vec<Step> =
-        settings.filter_map(|setting| steer(scope, setting, &reserved, Role::Optional).ok()).collect();
+        settings.filter_map(|setting| scope.steer(setting, &reserved, Kind::Optional).ok()).collect();
     if steps.is_empty() {
         return Err(Refusal::unsupported("no interrupts are listed in /proc/irq"));
     }
@@ -29,7 +21,7 @@ pub fn irq(scope: &Scope) -> Planned {
 pub fn workqueues(scope: &Scope) -> Planned {
     const MASK: &str = "/sys/devices/virtual/workqueue/cpumask";
     let reserved = scope.reserved()?;
-    let step = steer(scope, Setting::Mask(MASK.into()), &reserved, Role::Required);
+    let step = scope.steer(Setting::Mask(MASK.into()), &reserved, Kind::Required);
     let step = step.map_err(|error| Refusal::of(MASK, &error))?;
     Ok(Intent::new(vec![step], format!("unbound kernel work kept off CPU {}", cpu_list(&reserved))))
 }

@@ -1,84 +1,117 @@
-//! A control and the CPUs to measure on in; the steps that put it in force, or why not, out.
-//! Nothing here changes the machine.
+//! The machine-wide controls. Each is a function that looks at the machine and gives an [`Intent`]:
+//! all that puts the control in force and checks it. The function itself changes nothing.
 
 pub mod frequency;
 mod interrupts;
 pub mod others;
-pub mod shield;
-pub mod swap;
+mod shield;
+mod swap;
 mod switches;
 
-use super::journal::{Role, Step};
 use super::machine::Machine;
-use super::setting::Setting;
+use super::setting::{Kind, Setting, Step};
 use super::threads::{self, Thread, Threads};
-use crate::record::{Control, ControlState, Topology};
+use super::{Error, topology};
+use crate::record::{Control, ControlReport, ControlState, Topology, cpu_list, parse_cpu_list};
 use itertools::Itertools;
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io;
 
-pub use switches::{DROP_CACHES, LATENCY};
-
-/// The order of applying. `sync` can take long, so it comes before there is anything to put back.
-/// The floor needs turbo's effect on the limits, and a partition can change the workqueues' mask.
-const ORDER: [Control; 15] = [
-    Control::Sync,
-    Control::Governor,
-    Control::Turbo,
-    Control::FrequencyFloor,
-    Control::Idle,
-    Control::Workqueues,
-    Control::Shield,
-    Control::Smt,
-    Control::Irq,
-    Control::Swap,
-    Control::Watchdog,
-    Control::PerfRate,
-    Control::DropCaches,
-    Control::ReniceOthers,
-    Control::StopOthers,
+/// Every machine-wide control, in the order of applying. `sync` can take long, so it comes before
+/// there is anything to put back. The floor needs turbo's effect on the limits, and a partition can
+/// change the workqueues' mask.
+const MACHINE_WIDE: [(Control, Plan); 15] = [
+    (Control::Sync, switches::sync),
+    (Control::Governor, frequency::governor),
+    (Control::Turbo, frequency::turbo),
+    (Control::FrequencyFloor, frequency::floor),
+    (Control::Idle, switches::idle),
+    (Control::Workqueues, interrupts::workqueues),
+    (Control::Shield, shield::shield),
+    (Control::Smt, shield::smt),
+    (Control::Irq, interrupts::irq),
+    (Control::Swap, swap::swap),
+    (Control::Watchdog, switches::watchdog),
+    (Control::PerfRate, switches::perf_rate),
+    (Control::DropCaches, switches::drop_caches),
+    (Control::ReniceOthers, others::renice),
+    (Control::StopOthers, others::stop),
 ];
 
+pub type Plan = fn(&Scope) -> Planned;
+type Planned = Result<Intent, Refusal>;
+/// Gives the steps for some threads of a table.
+type Sweep = fn(&Scope, &Threads, &[&Thread]) -> Vec<Step>;
+/// Gives the file, if there is one, that must stay open for the effect to last.
+type Act = fn(&Machine) -> Result<Option<File>, Refusal>;
+type BeforeLaunch = fn(&Machine) -> Result<(), Error>;
+
 /// What the controls act on.
-pub struct Scope<'a> {
-    pub machine: &'a Machine,
-    pub controls: &'a BTreeSet<Control>,
-    /// Empty for an unpinned run.
-    pub cpus: &'a [usize],
+pub struct Scope {
+    pub machine: Machine,
     pub driver: i32,
-    pub topology: Topology,
+    controls: BTreeSet<Control>,
+    /// Empty for an unpinned run.
+    cpus: Vec<usize>,
+    topology: Topology,
 }
 
+/// How one control is put in force, and checked.
 pub struct Intent {
     pub steps: Vec<Step>,
     /// What is true once it is applied.
     pub detail: String,
     /// What to do to each thread, those born meanwhile included.
-    pub sweep: Option<Sweep>,
+    sweep: Option<Sweep>,
+    /// What to do after the steps, which needs no undoing.
+    pub act: Option<Act>,
+    pub before_launch: Option<BeforeLaunch>,
+    /// Whether it is in force, and if so what to add to the detail.
+    pub check: fn(&Scope, &Written) -> Result<String, Refusal>,
+    /// Another way to the same effect, for when this one fails.
+    pub otherwise: Option<Plan>,
 }
 
-/// What is done to the threads of others.
-#[derive(Clone)]
-pub enum Sweep {
-    /// Move them off these CPUs, which must then be vacant.
-    Evict(Vec<usize>),
-    Renice,
-    Stop,
+/// What carrying out an intent came to.
+#[derive(Default)]
+pub struct Written {
+    /// The steps that must go on reading as their new values.
+    pub steps: Vec<Step>,
+    /// The optional steps that the kernel refused.
+    pub refused: Vec<Refusal>,
+    pub held: Option<File>,
 }
 
-#[derive(Debug)]
-pub struct Refusal(pub ControlState, pub String);
-
-pub type Planned = Result<Intent, Refusal>;
+/// Why a control is not in force.
+#[derive(Clone, Debug)]
+pub struct Refusal(ControlState, String);
 
 impl Intent {
     fn new(steps: Vec<Step>, detail: impl Into<String>) -> Self {
-        Self { steps, detail: detail.into(), sweep: None }
+        let detail = detail.into();
+        Self { steps, detail, sweep: None, act: None, before_launch: None, check: all_hold, otherwise: None }
     }
 
-    /// Whether there would be anything to put back.
-    pub fn changes(&self) -> bool {
-        self.sweep.is_some() || self.steps.iter().any(Step::changes)
+    /// The steps for the threads that the table lacks, which are added to it.
+    pub fn sweep_newcomers(&self, scope: &Scope, threads: &mut Threads) -> Vec<Step> {
+        let Some(sweep) = self.sweep else { return Vec::new() };
+        let newcomers = threads::add_newcomers(&scope.machine, threads);
+        let chosen = newcomers.iter().map(|id| &threads[id]).filter(|thread| thread.is_movable).collect_vec();
+        if chosen.is_empty() { Vec::new() } else { sweep(scope, threads, &chosen) }
+    }
+}
+
+fn all_hold(scope: &Scope, Written { steps, refused, .. }: &Written) -> Result<String, Refusal> {
+    for Step { setting, new, .. } in steps {
+        if let Some(value) = setting.other_than(&scope.machine, new) {
+            return Err(Refusal::denied(format!("{setting} reads {value}, though it was set to {new}")));
+        }
+    }
+    match refused.last() {
+        None => Ok(String::new()),
+        Some(refusal) if steps.is_empty() => Err(refusal.clone()),
+        Some(_) => Ok(format!(", but for {} that the kernel will not move", refused.len())),
     }
 }
 
@@ -87,8 +120,16 @@ impl Refusal {
         Self(ControlState::Unsupported, why.into())
     }
 
+    pub fn denied(why: impl Into<String>) -> Self {
+        Self(ControlState::Denied, why.into())
+    }
+
     fn needs_root() -> Self {
-        Self(ControlState::Denied, "needs root".into())
+        Self::denied("needs root")
+    }
+
+    pub fn report(self, name: Control) -> ControlReport {
+        ControlReport { name, state: self.0, detail: self.1 }
     }
 
     pub fn of(what: impl std::fmt::Display, error: &io::Error) -> Self {
@@ -101,87 +142,46 @@ impl Refusal {
     }
 }
 
-/// The steps of one way to a control's effect that this process may take, from the machine as it is.
-pub fn plan(control: Control, scope: &Scope) -> Planned {
-    let machine = scope.machine;
-    let permitted = |planned: Planned| permitted(machine, planned?);
-    permitted(match control {
-        Control::Sync => Ok(Intent::new(Vec::new(), "dirty pages written out before measuring")),
-        Control::Governor => frequency::governor(scope),
-        Control::Turbo => frequency::turbo(scope),
-        Control::FrequencyFloor => frequency::floor(scope),
-        Control::Shield => shield::shield(scope),
-        Control::Smt => shield::smt(scope),
-        Control::Irq => interrupts::irq(scope),
-        Control::Workqueues => interrupts::workqueues(scope),
-        Control::Swap => permitted(swap::by_cgroup(machine)).or_else(|_| swap::by_swapoff(machine)),
-        Control::Idle => switches::idle(machine),
-        Control::Watchdog => switches::watchdog(machine),
-        Control::PerfRate => switches::perf_rate(machine),
-        Control::DropCaches => switches::drop_caches(machine),
-        Control::ReniceOthers => others::renice(machine),
-        Control::StopOthers => Ok(others::stop()),
-        Control::Pin | Control::Aslr | Control::Nice | Control::Preheat | Control::Reload => {
-            unreachable!("not in ORDER")
+impl Scope {
+    pub fn new(machine: Machine, controls: BTreeSet<Control>, cpus: Vec<usize>, driver: i32) -> Self {
+        Self { topology: topology::read(&machine, &[]), machine, controls, cpus, driver }
+    }
+
+    /// The machine-wide ones among the controls, in the order of applying.
+    pub fn machine_wide(&self) -> Vec<(Control, Plan)> {
+        MACHINE_WIDE.into_iter().filter(|(control, _)| self.controls.contains(control)).collect()
+    }
+
+    /// The first way to a control's effect that this process may take, from the machine as it is.
+    pub fn plan(&self, plan: Plan) -> Planned {
+        let intent = plan(self)?;
+        let otherwise = intent.otherwise;
+        self.permitted(intent).or_else(|refusal| self.plan(otherwise.ok_or(refusal)?))
+    }
+
+    /// Drops the optional steps that would be refused. A value that is already right needs no rights.
+    fn permitted(&self, mut intent: Intent) -> Planned {
+        if (intent.sweep.is_some() || intent.steps.iter().any(Step::changes)) && !self.machine.is_privileged()
+        {
+            return Err(Refusal::needs_root());
         }
-    })
-}
-
-/// The other way to a control's effect, for when the planned one fails on being tried.
-pub fn fallback(control: Control, failed: &Intent, machine: &Machine) -> Option<Planned> {
-    let by_cgroup = failed.steps.iter().any(|step| matches!(step.setting, Setting::Cgroup(_)));
-    (control == Control::Swap && by_cgroup).then(|| permitted(machine, swap::by_swapoff(machine)?))
-}
-
-/// Drops the optional steps that would be refused. A value that is already right needs no rights.
-fn permitted(machine: &Machine, mut intent: Intent) -> Planned {
-    if !intent.changes() {
-        intent.steps.retain(|step| step.role != Role::Follower);
-        return Ok(intent);
-    }
-    if !machine.is_privileged() {
-        return Err(Refusal::needs_root());
-    }
-    let mut refusal = None;
-    for step in std::mem::take(&mut intent.steps) {
-        match step.setting.may_write(machine) {
-            Err(error) if step.changes() && step.role == Role::Required => {
-                return Err(Refusal::of(&step.setting, &error));
+        let mut refusal = None;
+        for step in std::mem::take(&mut intent.steps) {
+            match step.setting.may_write(&self.machine).map_err(|error| Refusal::of(&step.setting, &error)) {
+                Err(why) if step.changes() && step.kind == Kind::Required => return Err(why),
+                Err(why) if step.changes() => refusal = Some(why),
+                _ => intent.steps.push(step),
             }
-            Err(error) if step.changes() => refusal = Some(Refusal::of(&step.setting, &error)),
-            _ => intent.steps.push(step),
         }
-    }
-    refusal.filter(|_| intent.sweep.is_none() && intent.steps.is_empty()).map_or(Ok(intent), Err)
-}
-
-impl Sweep {
-    /// A step for each of `ids`, which are in `threads`.
-    pub fn steps(&self, scope: &Scope, threads: &Threads, ids: &[i32]) -> Vec<Step> {
-        let chosen = ids.iter().map(|id| &threads[id]).filter(|thread| thread.is_movable);
-        match self {
-            Self::Evict(cpus) => {
-                chosen.filter_map(|thread| shield::evict(scope, threads, thread, cpus)).collect()
-            }
-            Self::Renice => others::renice_steps(scope, threads, chosen),
-            Self::Stop => others::stop_steps(scope, threads, chosen),
-        }
-    }
-}
-
-impl<'a> Scope<'a> {
-    pub fn new(
-        machine: &'a Machine,
-        controls: &'a BTreeSet<Control>,
-        cpus: &'a [usize],
-        driver: i32,
-    ) -> Self {
-        Self { machine, controls, cpus, driver, topology: super::topology::read(machine, &[]) }
+        refusal
+            .filter(|_| intent.sweep.is_none() && !intent.steps.iter().any(Step::changes))
+            .map_or(Ok(intent), Err)
     }
 
-    /// The machine-wide ones among the controls.
-    pub fn in_order(&self) -> impl Iterator<Item = Control> {
-        ORDER.into_iter().filter(|control| self.controls.contains(control))
+    /// The step that sets a file.
+    fn set(&self, path: String, new: &str) -> Result<Step, Refusal> {
+        let old = self.machine.read(&path).map_err(|error| Refusal::of(&path, &error))?;
+        Ok(Step { setting: Setting::File(path), old, new: new.to_owned(), kind: Kind::Required })
     }
 
     /// The online CPUs that share a core with a measured one, and are not measured themselves.
@@ -212,18 +212,20 @@ impl<'a> Scope<'a> {
             return Err(Refusal(ControlState::Off, "the command is not pinned".into()));
         }
         let with_siblings = self.controls.contains(&Control::Smt).then(|| self.cores());
-        let mut choices = with_siblings.into_iter().chain([self.cpus.to_vec()]);
+        let mut choices = with_siblings.into_iter().chain([self.cpus.clone()]);
         choices
             .find(|taken| !self.rest(taken).is_empty())
             .ok_or_else(|| Refusal::unsupported("no CPU would be left for the rest of the system"))
     }
 
-    /// What becomes of a set of CPUs when `taken` is set aside. One that would be empty is moved whole.
-    fn without(&self, cpus: &[usize], taken: &[usize]) -> Vec<usize> {
+    /// The step that takes some CPUs out of a set. A set that would be empty is moved whole.
+    fn steer(&self, setting: Setting, taken: &[usize], kind: Kind) -> io::Result<Step> {
+        let old = setting.read(&self.machine)?;
+        let cpus = parse_cpu_list(&old).map_err(io::Error::other)?;
         let left = cpus.iter().copied().filter(|cpu| !taken.contains(cpu)).collect_vec();
-        let is_usable =
-            left.iter().any(|&id| self.topology.cpus.binary_search_by_key(&id, |cpu| cpu.id).is_ok());
-        if is_usable || left.len() == cpus.len() { left } else { self.rest(taken) }
+        let is_online = |id: &usize| self.topology.cpus.binary_search_by_key(id, |cpu| cpu.id).is_ok();
+        let new = if left.iter().any(is_online) || left == cpus { left } else { self.rest(taken) };
+        Ok(Step { setting, old, new: cpu_list(&new), kind })
     }
 
     /// The guardian, the driver and all that it started.
@@ -231,10 +233,4 @@ impl<'a> Scope<'a> {
         thread.process == threads::own_id()
             || threads::lineage(threads, thread.id).any(|up| up.id == self.driver)
     }
-}
-
-/// Sets a file.
-fn set(machine: &Machine, path: String, new: &str) -> Result<Step, Refusal> {
-    let old = machine.read(&path).map_err(|error| Refusal::of(&path, &error))?;
-    Ok(Step { setting: Setting::File(path), old, new: new.to_owned(), role: Role::Required })
 }

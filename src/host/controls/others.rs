@@ -1,9 +1,8 @@
 //! `renice_others` and `stop_others`, and the processes that both must spare.
 
-use super::{Intent, Planned, Refusal, Scope, Sweep};
-use crate::host::journal::{Role, Step};
+use super::{Intent, Planned, Refusal, Scope, Written, all_hold};
 use crate::host::machine::{Machine, field};
-use crate::host::setting::{Attribute, OFF, ON, Setting};
+use crate::host::setting::{Attribute, Kind, OFF, ON, Setting, Step};
 use crate::host::threads::{self, Thread, Threads};
 use crate::sys::scheduling::{self, SELF};
 use std::collections::{HashMap, HashSet};
@@ -33,7 +32,8 @@ const VITAL_DEVICES: &[&str] = &[
     "/dev/net/tun",
 ];
 
-pub fn renice(machine: &Machine) -> Planned {
+pub fn renice(scope: &Scope) -> Planned {
+    let machine = &scope.machine;
     if !machine.is_privileged() {
         return Err(Refusal::needs_root());
     }
@@ -45,26 +45,33 @@ pub fn renice(machine: &Machine) -> Planned {
         Ok(scheduling::set_nice(SELF, own)?)
     };
     try_raising().map_err(|error| Refusal::of("priorities could not be raised again", &error))?;
+    let detail = format!("other processes at nice {LOWERED}");
+    Ok(Intent { sweep: Some(renice_steps), check: any_holds, ..Intent::new(Vec::new(), detail) })
+}
+
+pub fn stop(_: &Scope) -> Planned {
     Ok(Intent {
-        steps: Vec::new(),
-        detail: format!("other processes at nice {LOWERED}"),
-        sweep: Some(Sweep::Renice),
+        sweep: Some(stop_steps),
+        check: any_holds,
+        ..Intent::new(Vec::new(), "other processes stopped")
     })
 }
 
-pub fn stop() -> Intent {
-    Intent { steps: Vec::new(), detail: "other processes stopped".into(), sweep: Some(Sweep::Stop) }
+/// Some process may always continue or renice another, so the detail gives a count.
+fn any_holds(scope: &Scope, written: &Written) -> Result<String, Refusal> {
+    let holds = |step: &&Step| step.setting.other_than(&scope.machine, &step.new).is_none();
+    let holding = written.steps.iter().filter(holds).count();
+    if holding == 0 {
+        all_hold(scope, written)?;
+    }
+    Ok(format!(": {holding} of {}", written.steps.len() + written.refused.len()))
 }
 
 /// Spared threads get a step that changes nothing: whatever has none was born later.
-pub fn renice_steps<'a>(
-    scope: &Scope,
-    threads: &Threads,
-    chosen: impl Iterator<Item = &'a Thread>,
-) -> Vec<Step> {
+fn renice_steps(scope: &Scope, threads: &Threads, chosen: &[&Thread]) -> Vec<Step> {
     let spared = spared(scope, threads);
-    let step = |thread: &Thread| {
-        let old = Attribute::Nice.read(scope.machine, thread.id).ok()?;
+    let step = |thread: &&Thread| {
+        let old = Attribute::Nice.read(&scope.machine, thread.id).ok()?;
         let new = if spared.contains(&thread.process) {
             old.clone()
         } else {
@@ -74,27 +81,24 @@ pub fn renice_steps<'a>(
             setting: Setting::Thread(Attribute::Nice, thread.identity()),
             old,
             new,
-            role: Role::Optional,
+            kind: Kind::Optional,
         })
     };
-    chosen.filter_map(step).collect()
+    chosen.iter().filter_map(step).collect()
 }
 
 /// A process that is stopped already is someone else's to continue.
-pub fn stop_steps<'a>(
-    scope: &Scope,
-    threads: &Threads,
-    chosen: impl Iterator<Item = &'a Thread>,
-) -> Vec<Step> {
+fn stop_steps(scope: &Scope, threads: &Threads, chosen: &[&Thread]) -> Vec<Step> {
     let spared = spared(scope, threads);
     chosen
+        .iter()
         .filter(|thread| thread.id == thread.process && !spared.contains(&thread.id))
         .filter(|thread| !thread.is_dead() && !matches!(thread.state, 'T' | 't'))
         .map(|thread| Step {
             setting: Setting::Thread(Attribute::Stopped, thread.identity()),
             old: OFF.to_owned(),
             new: ON.to_owned(),
-            role: Role::Optional,
+            kind: Kind::Optional,
         })
         .collect()
 }
@@ -102,7 +106,7 @@ pub fn stop_steps<'a>(
 /// The processes without which the user could lose the machine or the run could hang, with their
 /// ancestors.
 pub fn spared(scope: &Scope, threads: &Threads) -> HashSet<i32> {
-    let machine = scope.machine;
+    let machine = &scope.machine;
     let processes = || threads.values().filter(|thread| thread.id == thread.process);
     let files: HashMap<i32, _> = processes()
         .filter(|process| !process.is_kernel)

@@ -7,27 +7,31 @@
 
 use super::{Intent, Planned, Refusal, Scope, Sweep};
 use crate::host::cgroup;
-use crate::host::journal::{Role, Step};
-use crate::host::machine::Machine;
-use crate::host::setting::{Attribute, Setting};
+use crate::host::setting::{Attribute, Kind, Setting, Step};
 use crate::host::threads::{self, Thread, Threads};
-use crate::record::{Control, cpu_list, parse_cpu_list};
+use crate::record::{Control, cpu_list};
 use crate::sys::scheduling;
 use nix::unistd::Pid;
 
 const PARTITION: &str = "cpuset.cpus.partition";
 
 pub fn shield(scope: &Scope) -> Planned {
-    let reserved = scope.reserved()?;
+    let (machine, reserved) = (&scope.machine, scope.reserved()?);
     let list = cpu_list(&reserved);
     // `isolcpus` CPUs can join only an isolated partition, which does not spread threads.
     let mut measured = scope.topology.cpus.iter().filter(|cpu| scope.cpus.contains(&cpu.id));
     let kind = if measured.all(|cpu| cpu.isolated) { "isolated" } else { "root" };
     let files = [["cpuset.cpus", "", list.as_str()], [PARTITION, "member", kind]];
-    let steps = cgroup::steps(scope.machine, "cpuset", &files, Role::Optional);
     // Ours would be invalid, and asking for those CPUs would make another's partition invalid too.
-    let steps = steps.filter(|_| !cgroup::others_name(scope.machine, &reserved)).unwrap_or_default();
-    Ok(Intent { steps, detail: format!("CPU {list} reserved"), sweep: Some(Sweep::Evict(reserved)) })
+    let can_partition = cgroup::is_version_2(machine) && !cgroup::others_name(machine, &reserved);
+    let partition = Step::own_cgroup(machine, "cpuset", &files, Kind::Optional).filter(|_| can_partition);
+    Ok(Intent {
+        sweep: Some(|scope, threads, chosen| {
+            evict(scope, threads, chosen, &scope.reserved().unwrap_or_default())
+        }),
+        check: |scope, _| vacant(scope, &scope.reserved()?),
+        ..Intent::new(partition.unwrap_or_default().1, format!("CPU {list} reserved"))
+    })
 }
 
 pub fn smt(scope: &Scope) -> Planned {
@@ -41,37 +45,43 @@ pub fn smt(scope: &Scope) -> Planned {
     if reserved? != scope.cores() {
         return Err(Refusal::unsupported("the rest of the system needs the sibling CPUs"));
     }
-    let detail = format!("sibling CPU {} kept idle", cpu_list(&siblings));
-    Ok(Intent { steps: Vec::new(), detail, sweep: Some(Sweep::Evict(siblings)) })
+    if !scope.machine.is_privileged() {
+        return Err(Refusal::needs_root());
+    }
+    let sweep: Sweep = |scope, threads, chosen| evict(scope, threads, chosen, &scope.siblings());
+    Ok(Intent {
+        // The shield's sweep covers the siblings.
+        sweep: (!scope.controls.contains(&Control::Shield)).then_some(sweep),
+        check: |scope, _| vacant(scope, &scope.siblings()),
+        ..Intent::new(Vec::new(), format!("sibling CPU {} kept idle", cpu_list(&siblings)))
+    })
 }
 
-/// Whether this control's sweep is part of the shield's.
-pub fn is_covered(control: Control, scope: &Scope) -> bool {
-    control == Control::Smt && scope.controls.contains(&Control::Shield)
+fn evict(scope: &Scope, threads: &Threads, chosen: &[&Thread], cpus: &[usize]) -> Vec<Step> {
+    let step = |thread: &&Thread| {
+        let is_volatile = thread.is_kernel || scope.is_family(threads, thread);
+        let kind = if is_volatile { Kind::Volatile } else { Kind::Optional };
+        scope.steer(Setting::Thread(Attribute::Cpus, thread.identity()), cpus, kind).ok()
+    };
+    chosen.iter().filter_map(step).collect()
 }
 
-pub fn evict(scope: &Scope, threads: &Threads, thread: &Thread, cpus: &[usize]) -> Option<Step> {
-    let old = Attribute::Cpus.read(scope.machine, thread.id).ok()?;
-    let new = cpu_list(&scope.without(&parse_cpu_list(&old).ok()?, cpus));
-    let role =
-        if thread.is_kernel || scope.is_family(threads, thread) { Role::Volatile } else { Role::Optional };
-    Some(Step { setting: Setting::Thread(Attribute::Cpus, thread.identity()), old, new, role })
-}
-
-/// A partition can be accepted and be invalid, and can turn invalid later.
-pub fn is_partitioned(machine: &Machine) -> bool {
-    matches!(machine.text(&format!("{}/{PARTITION}", cgroup::OURS)).as_str(), "root" | "isolated")
-}
-
-/// A thread of someone else's process that can run on any of `cpus`.
-pub fn intruder(machine: &Machine, driver: i32, cpus: &[usize]) -> Option<Thread> {
-    machine.require_real().ok()?;
+/// An eviction is judged by who is left, however its writes went.
+fn vacant(scope: &Scope, cpus: &[usize]) -> Result<String, Refusal> {
+    let machine = &scope.machine;
+    // A partition can be accepted and be invalid, and can turn invalid later.
+    if matches!(machine.text(&format!("{}/{PARTITION}", cgroup::OURS)).as_str(), "root" | "isolated") {
+        return Ok(", by a cgroup partition".into());
+    }
     let overlaps = |id| {
         scheduling::affinity(Pid::from_raw(id)).is_ok_and(|own| own.iter().any(|cpu| cpus.contains(cpu)))
     };
-    threads::ids(machine)
+    let intruder = threads::ids(machine)
         .filter(|&(_, id)| overlaps(id))
         .filter_map(|(process, id)| Thread::read(machine, process, id))
         .filter(|thread| !thread.is_kernel && thread.is_movable && !thread.is_dead())
-        .find(|thread| !threads::descends_from(machine, thread.process, driver))
+        .find(|thread| !threads::descends_from(machine, thread.process, scope.driver));
+    intruder.map_or(Ok(", by other threads' affinity".into()), |Thread { name, process, .. }| {
+        Err(Refusal::denied(format!("{name:?} (process {process}) can run on the reserved CPUs")))
+    })
 }

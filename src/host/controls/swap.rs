@@ -1,46 +1,30 @@
 //! `swap`: the command's memory is never swapped out.
 
-use super::{Intent, Planned, Refusal};
+use super::{Intent, Planned, Refusal, Scope};
 use crate::host::cgroup;
-use crate::host::journal::{Role, Step};
-use crate::host::machine::{Machine, count};
-use crate::host::setting::{OFF, Setting};
+use crate::host::machine::count;
+use crate::host::setting::{Kind, OFF, Setting, Step};
 use itertools::Itertools;
 
-/// A line of `/proc/swaps`.
-pub struct Area {
-    /// As the kernel escapes it.
-    pub path: String,
-    pub used_kib: u64,
-    pub priority: i32,
-}
-
-pub fn areas(machine: &Machine) -> Vec<Area> {
-    let area = |line: &str| {
-        let (path, _kind, _size, used, priority) = line.split_ascii_whitespace().collect_tuple()?;
-        Some(Area { path: path.to_owned(), used_kib: used.parse().ok()?, priority: priority.parse().ok()? })
-    };
-    machine.text("/proc/swaps").lines().filter_map(area).collect()
-}
-
-pub fn unescape(path: &str) -> String {
-    path.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\")
-}
-
-pub fn by_cgroup(machine: &Machine) -> Planned {
-    if areas(machine).is_empty() {
+pub fn swap(scope: &Scope) -> Planned {
+    let machine = &scope.machine;
+    if machine.swap_areas().is_empty() {
         return Ok(Intent::new(Vec::new(), "this machine has no swap"));
     }
-    cgroup::steps(machine, "memory", &[["memory.swap.max", "max", "0"]], Role::Required)
-        .map(|steps| Intent::new(steps, "none for the command's cgroup"))
-        .ok_or_else(|| Refusal::unsupported("no version 2 memory cgroup"))
+    match Step::own_cgroup(machine, "memory", &[["memory.swap.max", "max", "0"]], Kind::Required) {
+        Some((_, steps)) if cgroup::is_version_2(machine) => {
+            Ok(Intent { otherwise: Some(swapoff), ..Intent::new(steps, "none for the command's cgroup") })
+        }
+        _ => swapoff(scope),
+    }
 }
 
-pub fn by_swapoff(machine: &Machine) -> Planned {
+fn swapoff(scope: &Scope) -> Planned {
+    let machine = &scope.machine;
     if !machine.is_privileged() {
         return Err(Refusal::needs_root());
     }
-    let areas = areas(machine);
+    let areas = machine.swap_areas();
     let used: u64 = areas.iter().map(|area| area.used_kib).sum();
     let available = count(&machine.text("/proc/meminfo"), "MemAvailable").unwrap_or(0);
     if used > available / 2 {
@@ -52,7 +36,7 @@ pub fn by_swapoff(machine: &Machine) -> Planned {
         return Err(Refusal::unsupported(why));
     }
     // A deleted file, or a device outside this container.
-    if let Some(area) = areas.iter().find(|area| !machine.has(&unescape(&area.path))) {
+    if let Some(area) = areas.iter().find(|area| !machine.has(&area.path)) {
         return Err(Refusal::unsupported(format!("{} could not be switched on again", area.path)));
     }
     // The lowest first: taking a higher area away would renumber the default priorities below it.
@@ -60,7 +44,7 @@ pub fn by_swapoff(machine: &Machine) -> Planned {
         setting: Setting::Swap(area.path),
         old: area.priority.to_string(),
         new: OFF.to_owned(),
-        role: Role::Required,
+        kind: Kind::Required,
     });
     Ok(Intent::new(steps.collect(), "off for the whole machine"))
 }

@@ -1,12 +1,20 @@
-//! The controls that are one file: `idle`, `watchdog`, `perf_rate` and `drop_caches`.
+//! The controls that are one file or one call: `sync`, `idle`, `watchdog`, `perf_rate` and `drop_caches`.
 
-use super::{Intent, Planned, Refusal, set};
+use super::{Intent, Planned, Refusal, Scope};
+use crate::host::Error;
 use crate::host::machine::Machine;
 use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 
 /// The limit written here holds while the file stays open, so it needs no journal.
-pub const LATENCY: &str = "/dev/cpu_dma_latency";
-pub const DROP_CACHES: &str = "/proc/sys/vm/drop_caches";
+const LATENCY: &str = "/dev/cpu_dma_latency";
+const DROP_CACHES: &str = "/proc/sys/vm/drop_caches";
+
+pub fn sync(_: &Scope) -> Planned {
+    let act = |machine: &Machine| Ok(machine.require_real().map(|()| nix::unistd::sync()).ok().and(None));
+    Ok(Intent { act: Some(act), ..Intent::new(Vec::new(), "dirty pages written out before measuring") })
+}
 
 /// For a file that has no old value to keep.
 fn writable(machine: &Machine, path: &str, detail: &str) -> Planned {
@@ -18,16 +26,32 @@ fn writable(machine: &Machine, path: &str, detail: &str) -> Planned {
     Ok(Intent::new(Vec::new(), detail))
 }
 
-pub fn idle(machine: &Machine) -> Planned {
-    writable(machine, LATENCY, "deep idle states off")
+pub fn idle(scope: &Scope) -> Planned {
+    let act =
+        |machine: &Machine| hold_latency(machine).map(Some).map_err(|error| Refusal::of(LATENCY, &error));
+    Ok(Intent { act: Some(act), ..writable(&scope.machine, LATENCY, "deep idle states off")? })
 }
 
-pub fn drop_caches(machine: &Machine) -> Planned {
-    writable(machine, DROP_CACHES, "page cache dropped before each launch")
+fn hold_latency(machine: &Machine) -> io::Result<File> {
+    let mut file = File::options().read(true).write(true).open(machine.path(LATENCY))?;
+    file.write_all(&0_i32.to_ne_bytes())?;
+    let mut limit = [0xff; 4];
+    file.read_exact_at(&mut limit, 0)?;
+    if limit == [0; 4] { Ok(file) } else { Err(io::Error::other("the limit did not take")) }
 }
 
-pub fn watchdog(machine: &Machine) -> Planned {
-    let off = |name| set(machine, format!("/proc/sys/kernel/{name}"), "0").ok();
+pub fn drop_caches(scope: &Scope) -> Planned {
+    let drop = |machine: &Machine| {
+        // Only clean pages are dropped.
+        let _ = machine.require_real().map(|()| nix::unistd::sync());
+        machine.write(DROP_CACHES, "3").map_err(Error::DropCaches)
+    };
+    let intent = writable(&scope.machine, DROP_CACHES, "page cache dropped before each launch")?;
+    Ok(Intent { before_launch: Some(drop), ..intent })
+}
+
+pub fn watchdog(scope: &Scope) -> Planned {
+    let off = |name| scope.set(format!("/proc/sys/kernel/{name}"), "0").ok();
     let steps: Vec<_> = ["nmi_watchdog", "soft_watchdog"].into_iter().filter_map(off).collect();
     if steps.is_empty() {
         return Err(Refusal::unsupported("this kernel has no lockup watchdog"));
@@ -35,10 +59,10 @@ pub fn watchdog(machine: &Machine) -> Planned {
     Ok(Intent::new(steps, "lockup watchdogs off"))
 }
 
-pub fn perf_rate(machine: &Machine) -> Planned {
-    if matches!(machine.number("/proc/sys/kernel/perf_cpu_time_max_percent"), Some(0 | 100)) {
+pub fn perf_rate(scope: &Scope) -> Planned {
+    if matches!(scope.machine.number("/proc/sys/kernel/perf_cpu_time_max_percent"), Some(0 | 100)) {
         return Err(Refusal::unsupported("the rate is fixed while perf_cpu_time_max_percent is 0 or 100"));
     }
-    let step = set(machine, "/proc/sys/kernel/perf_event_max_sample_rate".into(), "1")?;
+    let step = scope.set("/proc/sys/kernel/perf_event_max_sample_rate".into(), "1")?;
     Ok(Intent::new(vec![step], "perf samples at most once a second"))
 }

@@ -1,7 +1,7 @@
-//! sysfs and `/proc` to facts about the hardware, its policy and its present state.
+//! Facts from sysfs and `/proc` about the hardware, its policy and its present state.
 
 use super::known;
-use crate::host::controls::{frequency, swap};
+use crate::host::controls::frequency;
 use crate::host::machine::{CPU, Machine, count, field};
 use crate::record::{Cpu, Facts, Topology, cpu_list, short_hash};
 use itertools::Itertools;
@@ -54,7 +54,7 @@ pub fn context(machine: &Machine) -> Facts {
         ("frequency limits", machine.policies(&[]).iter().filter_map(limits).unique().join(", ")),
         ("clock source", clock_source(machine)),
         ("power", if is_on_battery(machine) { "battery" } else { "mains" }.to_owned()),
-        ("swap areas", swap::areas(machine).len().to_string()),
+        ("swap areas", machine.swap_areas().len().to_string()),
         ("microcode", field(&machine.text("/proc/cpuinfo"), "microcode").unwrap_or_default().to_owned()),
         ("transparent huge pages", huge_pages.split(['[', ']']).nth(1).unwrap_or_default().to_owned()),
     ])

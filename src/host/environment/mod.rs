@@ -1,4 +1,4 @@
-//! This machine, the executables and the sources in; an [`Environment`] out.
+//! Describes this machine, the executables and the sources as an [`Environment`].
 //!
 //! Only listed facts are collected, and each passes through [`privacy`] on its way.
 

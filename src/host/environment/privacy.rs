@@ -1,4 +1,4 @@
-//! Paths and text in, the same without the user's or the machine's name out.
+//! Takes the user's and the machine's names out of paths and text.
 
 use itertools::Itertools;
 use nix::unistd::{Uid, User};

@@ -81,7 +81,10 @@ impl Guardian {
         self.ask(&Request::Preview(controls.clone(), cpus.to_vec()))
     }
 
-    /// Applies the machine-wide ones, once, and reads each back. `cpus` is empty for an unpinned run.
+    /// Applies the machine-wide ones, and reads each back. `cpus` is empty for an unpinned run.
+    ///
+    /// A second call undoes the first. That kills the admitted processes, so end them beforehand,
+    /// and it gives the caller its CPUs back.
     pub fn apply(
         &mut self,
         controls: &BTreeSet<Control>,

@@ -116,6 +116,21 @@ fn controls_take_effect_and_the_old_values_come_back() {
 }
 
 #[test]
+fn applying_again_moves_the_controls_to_the_new_cpus() {
+    let fake = Fake::new();
+    let before = fake.snapshot();
+    let (mut tuning, _) = fake.apply(FILE_CONTROLS, &[3]);
+    let reports = tuning.apply(FILE_CONTROLS.iter().copied().collect(), vec![0]).unwrap();
+    assert_eq!(states(&reports), [ControlState::Applied; 8], "{reports:?}");
+    let governors = [0, 3].map(|cpu| fake.machine.text(&policy(cpu, "scaling_governor")));
+    assert_eq!(governors, ["performance", "ondemand"]);
+    assert_eq!(fake.machine.text("/proc/irq/9/smp_affinity_list"), "3");
+    assert!(matches!(Journal::lock(&fake.machine, Duration::ZERO), Err(Error::Busy)));
+    assert_eq!(tuning.restore().unwrap().left, [""; 0]);
+    assert_eq!(fake.snapshot(), before);
+}
+
+#[test]
 fn a_preview_gives_old_and_new_values_and_changes_nothing() {
     let fake = Fake::new();
     let before = fake.snapshot();

@@ -21,6 +21,8 @@ pub struct Tuning {
     journal: Option<Journal>,
     /// What undoing a dead run's journal came to, until the driver is told.
     earlier: Option<Restoration>,
+    /// What undoing this run's own changes has come to.
+    undone: Option<Restoration>,
     outcomes: BTreeMap<Control, Result<(Intent, Written), Refusal>>,
     accounts: Option<Accounts>,
 }
@@ -28,7 +30,7 @@ pub struct Tuning {
 impl Tuning {
     pub fn new(machine: Machine, driver: i32) -> Self {
         let scope = Scope::new(machine, BTreeSet::new(), Vec::new(), driver);
-        Self { scope, journal: None, earlier: None, outcomes: BTreeMap::new(), accounts: None }
+        Self { scope, journal: None, earlier: None, undone: None, outcomes: BTreeMap::new(), accounts: None }
     }
 
     /// Undoes what a dead run left. With `claim` the machine is this run's from here on, so that
@@ -61,6 +63,7 @@ impl Tuning {
         Ok(self.journal.as_mut().expect("just taken"))
     }
 
+    /// Undoes the controls of an earlier call first, and keeps the lock meanwhile.
     pub fn apply(
         &mut self,
         controls: BTreeSet<Control>,
@@ -68,6 +71,9 @@ impl Tuning {
     ) -> Result<Vec<ControlReport>, Error> {
         if self.scope.machine.is_privileged() {
             self.claim()?;
+        }
+        if !self.outcomes.is_empty() {
+            self.undo();
         }
         self.scope = Scope::new(self.scope.machine.clone(), controls, cpus, self.scope.driver);
         for (control, plan) in self.scope.machine_wide() {
@@ -195,8 +201,19 @@ impl Tuning {
 
     /// Puts the machine back and gives up the lock. `None` where nothing was changed.
     pub fn restore(&mut self) -> Option<Restoration> {
+        self.undo();
+        self.journal = None;
+        self.undone.take()
+    }
+
+    fn undo(&mut self) {
         self.outcomes.clear();
-        undo::undo(&self.scope.machine, &mut self.journal.take()?)
+        self.accounts = None;
+        let undone = self.journal.as_mut().and_then(|journal| undo::undo(&self.scope.machine, journal));
+        if let Some(mut undone) = undone {
+            undone.left.extend(self.undone.take().into_iter().flat_map(|earlier| earlier.left));
+            self.undone = Some(undone);
+        }
     }
 
     /// As if the process had been killed.

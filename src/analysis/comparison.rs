@@ -8,13 +8,10 @@ use super::metrics::{Reading, Source};
 use super::subject::Subject;
 use super::{ALPHA, Caveat, Change, Comparison, Interval, ROUNDING, Repeats, Verdict};
 use crate::record::{Better, Judging};
+use crate::stats::constants::DRIFT_ALLOWANCE;
 use crate::stats::{self, Shift};
 use itertools::Itertools;
 use std::borrow::Cow;
-
-/// How far a machine's speed is taken to move between two stretches of measuring, as a fraction.
-/// An unpaired interval is widened by it on both sides.
-pub const DRIFT_ALLOWANCE: f64 = 0.10;
 
 /// A change whose interval reaches into the margin must hold at a level this many times stricter.
 const CONFIRMING: f64 = 5.0;

@@ -3,14 +3,9 @@
 use super::metrics::Reading;
 use super::subject::Subject;
 use super::{ALPHA, Estimate, Interval, Outlier, Outliers, Point, Spread, gather};
+use crate::stats::constants::FENCES;
 use crate::stats::{self, Summary};
 use std::borrow::Cow;
-
-impl From<(f64, f64)> for Interval {
-    fn from((low, high): (f64, f64)) -> Self {
-        Self { low, high }
-    }
-}
 
 /// The readings of each machine, in order of first use. Absolute values are never pooled across them.
 pub(super) fn by_machine<'r, 'a>(
@@ -63,13 +58,13 @@ pub(super) fn estimate(metric: &str, readings: &[Reading]) -> Estimate {
 }
 
 fn point(reading: &Reading, summary: &Summary) -> Point {
-    let past = |reach| summary.is_past_fence(reading.value, reach);
+    let [mild, severe] = FENCES.map(|reach| summary.is_past_fence(reading.value, reach));
     Point {
         value: reading.value,
         block: reading.launch.block,
         position: reading.position as u32,
         exit_code: reading.launch.exit_code,
-        outlier: past(1.5).then(|| if past(3.0) { Outlier::Severe } else { Outlier::Mild }),
+        outlier: mild.then_some(if severe { Outlier::Severe } else { Outlier::Mild }),
     }
 }
 

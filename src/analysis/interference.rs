@@ -4,12 +4,7 @@
 
 use super::metrics::Reading;
 use crate::record::Metric;
-
-/// Its exit and one sleep. A program that blocks more often is talking to something, whose work
-/// on its behalf may be what it was waiting behind.
-const MOST_VOLUNTARY_SWITCHES: f64 = 2.0;
-/// Of CPU time that the main thread's account leaves unexplained, this much is its exit.
-const EXIT_SECONDS: f64 = 2e-4;
+use crate::stats::constants::{EXIT_SECONDS, MOST_VOLUNTARY_SWITCHES};
 
 /// `None` unless most of them are known. The rest keep their plain times.
 pub(super) fn undisturbed(readings: &[Reading]) -> Option<Vec<f64>> {

@@ -9,6 +9,7 @@
 mod blocks;
 mod campaign;
 mod caveat;
+mod change;
 mod comparison;
 mod correctness;
 mod estimate;
@@ -29,8 +30,9 @@ mod sweep;
 mod tables;
 mod warnings;
 
+pub use crate::stats::constants::DRIFT_ALLOWANCE;
 pub use caveat::*;
-pub use comparison::DRIFT_ALLOWANCE;
+pub use change::*;
 pub use correctness::{digests, digests_agree};
 pub use history::history;
 pub use judge::analyze;
@@ -41,17 +43,12 @@ pub use standing::{Standing, standings, widest_interval};
 pub use tables::*;
 
 use crate::record::gather;
+use crate::stats::constants::{ALPHA, ROUNDING};
 
 #[cfg(test)]
 pub(crate) mod fixture;
 #[cfg(test)]
 mod tests;
-
-/// The chance that an interval, or any of a table's intervals of change, misses.
-const ALPHA: f64 = 0.05;
-
-/// A change of exactly a threshold is not past it, whichever way its logarithm was rounded.
-const ROUNDING: f64 = 1e-12;
 
 /// Evidence that cannot be judged.
 #[derive(Debug, PartialEq, thiserror::Error)]

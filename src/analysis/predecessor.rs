@@ -7,21 +7,17 @@ use super::metrics::Reading;
 use super::{Caveat, Comparison, Report, Verdict};
 use crate::record::{Launch, TIME};
 use crate::stats;
+use crate::stats::constants::{
+    COLD_CACHE_SECONDS, NOTABLE, SHARED_STATE_ALPHA, SLOW_SHARES, SPOILING_SHARE, WIDE_GAP,
+};
 use itertools::Itertools;
-
-/// The share of runs in which chance alone may withhold a verdict.
-const CHANCE: f64 = 0.001;
-/// Any program leaves the processor's caches cold for the next. An effect counts only if it is
-/// larger than that, both as a ratio and, for a plain command, in seconds.
-const LEAST_RATIO: f64 = 1.1;
-const LEAST_SECONDS: f64 = 0.001;
 
 /// A row's times after one condition, against its times after any other.
 struct Split {
     row: usize,
     after: usize,
     ratio: f64,
-    /// By the rank-sum test.
+    /// The p-value of the Mann-Whitney test.
     chance: f64,
     /// Where the two are wholly apart, the chance that a program with two modes falls so.
     coincidence: Option<f64>,
@@ -46,8 +42,8 @@ pub(super) fn withhold(report: &mut Report, time: &Column, launches: &[Launch]) 
         let coincidence: f64 =
             splits.iter().filter_map(|split| split.coincidence).k_smallest_by(2, f64::total_cmp).product();
         for split in splits {
-            if split.chance * tests < CHANCE / 2.0
-                || (split.coincidence.is_some() && coincidence * tests < 2.0 * CHANCE)
+            if split.chance * tests < SHARED_STATE_ALPHA / 2.0
+                || (split.coincidence.is_some() && coincidence * tests < 2.0 * SHARED_STATE_ALPHA)
             {
                 let row = split.row;
                 dependent[row] = Some(split);
@@ -58,7 +54,7 @@ pub(super) fn withhold(report: &mut Report, time: &Column, launches: &[Launch]) 
         let ratio = report.comparison(comparison.candidate, TIME)?.ratio?;
         let mut splits =
             [comparison.candidate, comparison.baseline].into_iter().flat_map(|row| &dependent[row]);
-        let split = splits.find(|split| 4.0 * split.ratio.ln().abs() > ratio.ln().abs())?;
+        let split = splits.find(|split| split.ratio.ln().abs() > SPOILING_SHARE * ratio.ln().abs())?;
         let [name, after] = [split.row, split.after].map(|row| report.rows[row].condition.name.clone());
         Some(Caveat::DependsOnPredecessor { name, after, change: split.ratio - 1.0 })
     };
@@ -79,7 +75,7 @@ fn splits(row: usize, readings: &[Reading], launches: &[Launch], peer: impl Fn(u
     let mut times: Vec<(usize, f64)> = readings.iter().filter_map(with_predecessor).collect();
     times.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
     let least_seconds =
-        if readings.iter().all(|reading| reading.samples.is_empty()) { LEAST_SECONDS } else { 0.0 };
+        if readings.iter().all(|reading| reading.samples.is_empty()) { COLD_CACHE_SECONDS } else { 0.0 };
     let split = |after: usize| {
         let side =
             |wanted: bool| times.iter().filter(|it| (it.0 == after) == wanted).map(|it| it.1).collect_vec();
@@ -89,7 +85,7 @@ fn splits(row: usize, readings: &[Reading], launches: &[Launch], peer: impl Fn(u
         }
         let (with, without) = (stats::quantile(&following, 0.5), stats::quantile(&others, 0.5));
         let large =
-            (with / without).max(without / with) > LEAST_RATIO && (with - without).abs() > least_seconds;
+            (with / without).max(without / with) > 1.0 + NOTABLE && (with - without).abs() > least_seconds;
         // Shared state makes a program fast after itself, and slow after its rival.
         let (fast, slow) = if after == row { (&following, &others) } else { (&others, &following) };
         let chance = large.then(|| stats::rank_sum_chance(&following, &others))?;
@@ -106,5 +102,6 @@ fn coincidence(fast: &[f64], slow: &[f64]) -> Option<f64> {
     let gap = slow[0] / fast[fast.len() - 1];
     let spread = |side: &[f64]| stats::quantile(side, 0.75) / stats::quantile(side, 0.25);
     let chance = |share: f64| share.powi(slow.len() as i32) * (1.0 - share).powi(fast.len() as i32);
-    (gap > 1.25 && gap > spread(fast).max(spread(slow)).powi(2)).then(|| chance(0.5).max(chance(0.15)))
+    (gap > WIDE_GAP && gap > spread(fast).max(spread(slow)).powi(2))
+        .then(|| chance(SLOW_SHARES[0]).max(chance(SLOW_SHARES[1])))
 }

@@ -4,9 +4,9 @@
 //! A `usize` named for a row is a position in [`Report::rows`]. Names, commands, reasons and units
 //! are users' text, which each renderer escapes for its own format.
 
-use super::{Caveat, Matrix};
+use super::{Caveat, Change, Interval, Matrix, MetricInfo, Verdict};
 use crate::record::{
-    Better, Condition, Config, ControlReport, Ending, Environment, Failure, Judging, Restoration, TIME, Work,
+    Condition, Config, ControlReport, Ending, Environment, Failure, Judging, Restoration, TIME, Work,
 };
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -129,21 +129,6 @@ pub struct DisturbanceSummary {
     pub frequency_hz: Option<(f64, f64)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct MetricInfo {
-    /// The name in flags and files.
-    pub name: String,
-    /// A heading for people.
-    pub label: String,
-    /// `s`, `B`, `count`, or a kernel's own.
-    pub unit: String,
-    pub better: Better,
-    /// Whether tables for people show it: the user asked for it, or gates on it.
-    pub shown: bool,
-    /// The unit that the user asked to see it in.
-    pub display_unit: Option<String>,
-}
-
 /// One condition's results.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
@@ -207,12 +192,6 @@ pub struct RowGroup {
     pub baseline: Option<usize>,
     /// In the order to show them.
     pub rows: Vec<usize>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Interval {
-    pub low: f64,
-    pub high: f64,
 }
 
 /// One metric of one row. Each launch gives one value, the median of its samples.
@@ -300,32 +279,6 @@ pub struct Comparison {
     pub caveats: Vec<Caveat>,
 }
 
-/// `Faster` is an improvement and `Slower` a worsening, whichever way the metric improves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Verdict {
-    Faster,
-    Slower,
-    Equivalent,
-    #[default]
-    Inconclusive,
-}
-
-impl Verdict {
-    /// The word for people: memory is `better` or `worse`, not faster.
-    pub fn word(self, metric: &MetricInfo) -> &'static str {
-        match (self, metric.unit == "s") {
-            (Self::Faster, true) => "faster",
-            (Self::Slower, true) => "slower",
-            (Self::Faster, false) => "better",
-            (Self::Slower, false) => "worse",
-            (Self::Equivalent, _) => "equivalent",
-            (Self::Inconclusive, _) => "inconclusive",
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gate {
     /// The worst of its findings.
@@ -405,12 +358,4 @@ pub struct Step {
     pub interval: Option<Interval>,
     /// Against the step before, unpaired. `None` for the first, and where the machine changed.
     pub change: Option<Change>,
-}
-
-/// A ratio, its interval and what they come to, as in a [`Comparison`].
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Change {
-    pub ratio: f64,
-    pub interval: Option<Interval>,
-    pub verdict: Verdict,
 }

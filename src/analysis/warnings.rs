@@ -5,6 +5,7 @@ use super::metrics::{Reading, Source};
 use super::subject::Subject;
 use super::{ALPHA, Caveat, Estimate};
 use crate::record::{Metric, Outcome, Phase};
+use crate::stats::constants::{ALIGNMENT_RATIO, BUSY_SHARE, COLD_START_SECONDS, OTHER_WORK};
 use crate::stats::{self, Modes};
 
 pub(super) fn caveats(
@@ -41,14 +42,13 @@ pub(super) fn caveats(
 }
 
 fn slow_warmup(subject: &Subject, estimate: &Estimate) -> Option<Caveat> {
-    // Loading a program from a cold disk costs up to this much, and is what a warm-up is for.
-    const COLD_START: f64 = 0.025;
     // The untimed check comes first where there is one, and then it does the real work.
     let unmeasured =
         subject.launches.iter().filter(|it| it.phase != Phase::Measured && it.outcome == Outcome::Ok);
     let seconds = unmeasured.filter_map(|launch| launch.metrics.get(Metric::WallClock)).reduce(f64::max)?;
     let times = seconds / estimate.median;
-    let far_slower = times >= 4.0 && seconds > estimate.median + COLD_START && seconds > 2.0 * estimate.p95;
+    let far_slower =
+        times >= OTHER_WORK && seconds > estimate.median + COLD_START_SECONDS && seconds > 2.0 * estimate.p95;
     (far_slower && subject.condition.hooks.prepare.is_none()).then_some(Caveat::SlowWarmup { seconds, times })
 }
 
@@ -73,10 +73,9 @@ fn loop_floor(readings: &[Reading], median: f64) -> Option<Caveat> {
     if median >= 10.0 * floor {
         return None;
     }
-    // Two empty loops can differ by a fifth through their alignment alone.
     let ratio = stats::quantile(&ratios, 0.5);
     let overlaps = ratio < 2.0 && stats::median_interval(&ratios, ALPHA).is_some_and(|(low, _)| low <= 1.0);
-    Some(if ratio < 1.2 || overlaps || median <= floor {
+    Some(if ratio < ALIGNMENT_RATIO || overlaps || median <= floor {
         Caveat::OptimisedAway { floor }
     } else {
         Caveat::NearLoopFloor { floor, net: median - floor }
@@ -127,7 +126,7 @@ fn incidents(readings: &[Reading]) -> impl Iterator<Item = Caveat> {
     [
         (strays > 0).then_some(Caveat::Strays { launches: strays }),
         cut_short.map(|run| run.samples_seconds.len()).min().map(|samples| Caveat::CutShort { samples }),
-        (lost > 0.2).then_some(Caveat::Disturbed { share: lost.min(1.0) }),
+        (lost > BUSY_SHARE).then_some(Caveat::Disturbed { share: lost.min(1.0) }),
         (throttled * 10 > readings.len()).then_some(Caveat::Throttled { launches: throttled }),
     ]
     .into_iter()

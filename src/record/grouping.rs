@@ -1,15 +1,13 @@
 //! Keyed items in; the items of each key out.
 
+use indexmap::IndexMap;
+use std::hash::Hash;
+
 /// Groups items by key. Both the keys and each key's items keep their order of first appearance.
-pub fn gather<K: Ord + Clone, T>(items: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
-    let mut positions = std::collections::BTreeMap::new();
-    let mut gathered: Vec<(K, Vec<T>)> = Vec::new();
+pub fn gather<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
+    let mut gathered: IndexMap<K, Vec<T>> = IndexMap::new();
     for (key, item) in items {
-        let position = *positions.entry(key.clone()).or_insert(gathered.len());
-        if position == gathered.len() {
-            gathered.push((key, Vec::new()));
-        }
-        gathered[position].1.push(item);
+        gathered.entry(key).or_default().push(item);
     }
     gathered
 }

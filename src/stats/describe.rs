@@ -8,7 +8,7 @@ pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     keys.into_iter().map(|key| f64::from_bits(flip(key).cast_unsigned())).collect()
 }
 
-/// In linear time.
+/// The median of values in any order, found in linear time.
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.into_iter().collect();
     let count = values.len();
@@ -16,7 +16,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     if count % 2 == 1 { upper } else { below.iter().copied().fold(f64::MIN, f64::max).midpoint(upper) }
 }
 
-/// Interpolated between neighbours, as R and NumPy do by default.
+/// The quantile is interpolated between neighbours, as R and NumPy do by default.
 pub fn quantile(sorted: &[f64], share: f64) -> f64 {
     let at = share * (sorted.len() - 1) as f64;
     let (below, above) = (sorted[at as usize], sorted[at.ceil() as usize]);

@@ -5,8 +5,8 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::function::beta::beta_reg;
 use std::collections::BTreeMap;
 
-/// The exact interval between two order statistics. It contains the percentile bootstrap's interval
-/// of the same values, so launches of one sample need no other.
+/// The sign test's interval, between two order statistics. It contains the percentile bootstrap's
+/// interval of the same values, so launches of one sample need no other.
 pub fn median_interval(sorted: &[f64], alpha: f64) -> Option<(f64, f64)> {
     let rank = sign_rank(sorted.len(), alpha)?;
     Some((sorted[rank], sorted[sorted.len() - 1 - rank]))

@@ -3,6 +3,7 @@
 //! `alpha` is always the two-sided chance that an interval misses. An interval that the data
 //! cannot give at that level is `None`.
 
+pub mod constants;
 mod describe;
 mod median;
 mod ranks;

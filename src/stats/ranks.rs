@@ -1,12 +1,10 @@
-//! Counts in; the null distributions of the sign, signed-rank and rank-sum statistics out.
+//! Counts in; the null distributions of the sign test and of Wilcoxon's two rank tests out.
 //!
 //! Each `*_rank` is how many of the ordered values an interval leaves out at either end.
 
+use super::constants::EXACT_PAIRS;
 use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::function::factorial::ln_binomial;
-
-/// Up to this many pairs, or its square in unpaired differences, distributions are counted exactly.
-const EXACT: usize = 50;
 
 /// The fewest pairs that give an interval: all of them agree by chance twice in 2^n.
 pub fn least_pairs(alpha: f64) -> usize {
@@ -31,7 +29,7 @@ pub(super) fn sign_rank(count: usize, alpha: f64) -> Option<usize> {
 
 pub(super) fn signed_rank(count: usize, alpha: f64) -> Option<usize> {
     let n = count as f64;
-    if count > EXACT {
+    if count > EXACT_PAIRS {
         return normal_rank(n * (n + 1.0) / 4.0, n * (n + 1.0) * (2.0 * n + 1.0) / 24.0, alpha);
     }
     let mut ways = vec![0u64; count * (count + 1) / 4 + 1];
@@ -46,7 +44,7 @@ pub(super) fn signed_rank(count: usize, alpha: f64) -> Option<usize> {
 }
 
 pub(super) fn rank_sum_rank(left: usize, right: usize, alpha: f64) -> Option<usize> {
-    if left * right > EXACT * EXACT {
+    if left * right > EXACT_PAIRS * EXACT_PAIRS {
         let (mean, variance) = rank_sum_moments(left, right);
         return normal_rank(mean, variance, alpha);
     }

@@ -1,10 +1,8 @@
 //! Positive values in; what their median hides out. Each test asks for an effect that is both
 //! large and beyond chance, so that it is rare on clean data.
 
+use super::constants::{LEAST_MODE_SHARE, NOTABLE, TREND_DEVIATIONS, mode_distance};
 use super::{median, quantile, sorted};
-
-/// A smaller effect, as a fraction, is not worth a reader's attention.
-const NOTABLE: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Modes {
@@ -13,11 +11,11 @@ pub struct Modes {
     pub high_share: f64,
 }
 
-/// Splits the values where that explains most of their variance, and accepts two modes if the parts
-/// lie many of their own deviations apart. Each must hold three values and 15% of all.
+/// Splits the values where that explains most of their variance (Otsu's method), and accepts two
+/// modes if the parts lie many of their own deviations apart.
 pub fn two_modes(sorted: &[f64]) -> Option<Modes> {
     let count = sorted.len();
-    let least = (count * 3 / 20).max(3);
+    let least = ((count as f64 * LEAST_MODE_SHARE) as usize).max(3);
     if count < 10 || sorted[count - least] < sorted[least - 1] * (1.0 + NOTABLE) {
         return None;
     }
@@ -35,9 +33,8 @@ pub fn two_modes(sorted: &[f64]) -> Option<Modes> {
             (explained, split, distance) = (between, at, apart);
         }
     }
-    // Halving one hump gives about 3.5 deviations, and far more by chance in a small sample.
     let deviation = ((squares - explained).max(0.0) / count as f64).sqrt();
-    if split.min(count - split) < least || distance < (5.0 + 90.0 / count as f64) * deviation {
+    if split.min(count - split) < least || distance < mode_distance(count) * deviation {
         return None;
     }
     let (low, high) = (quantile(&sorted[..split], 0.5), quantile(&sorted[split..], 0.5));
@@ -69,5 +66,5 @@ pub fn trend(in_order: &[f64]) -> Option<f64> {
     let correlation = (product / (rank_squares * order_squares).sqrt()).clamp(-1.0, 1.0);
     // Fisher's transformation, with Fieller's variance for ranks.
     let deviations = correlation.atanh() * ((count - 3) as f64 / 1.06).sqrt();
-    (deviations * change.signum() > 3.5).then_some(change)
+    (deviations * change.signum() > TREND_DEVIATIONS).then_some(change)
 }

@@ -19,13 +19,13 @@ impl Shift {
     }
 }
 
-/// The median of the averages of all pairs of differences, with the signed-rank interval.
+/// The median of the averages of all pairs of differences, with Wilcoxon's signed-rank interval.
 pub fn paired_shift(differences: impl IntoIterator<Item = f64>, alpha: f64) -> Shift {
     let values = sorted(differences);
     centre(Sums::within(&values), signed_rank(values.len(), alpha)).map(|sum| sum / 2.0)
 }
 
-/// The median of all differences of `candidate` less `baseline`, with the rank-sum interval.
+/// The median of all differences of `candidate` less `baseline`, with the Mann-Whitney interval.
 pub fn unpaired_shift(baseline: &[f64], candidate: &[f64], alpha: f64) -> Shift {
     let (rows, columns) = (sorted(candidate.iter().copied()), sorted(baseline.iter().map(|value| -value)));
     centre(Sums::between(&rows, &columns), rank_sum_rank(rows.len(), columns.len(), alpha))

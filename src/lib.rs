@@ -17,6 +17,7 @@ pub mod host;
 pub mod import;
 pub mod launch;
 pub mod plan;
+mod programs;
 pub mod protocol;
 pub mod record;
 pub mod render;

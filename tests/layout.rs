@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use walkdir::WalkDir;
 
-const IMPORTS: [(&str, &[&str]); 12] = [
+const IMPORTS: [(&str, &[&str]); 13] = [
     ("record", &[]),
     ("stats", &[]),
     ("sys", &[]),
     ("protocol", &["record"]),
     ("plan", &["record"]),
+    ("programs", &["record", "sys"]),
     ("host", &["record", "sys"]),
     ("launch", &["record", "sys", "protocol"]),
     ("evidence", &["record", "sys"]),

@@ -43,6 +43,8 @@ enum Error {
     Import(#[from] import::Error),
     #[error(transparent)]
     Analysis(#[from] analysis::Error),
+    #[error(transparent)]
+    Programs(#[from] crate::programs::Error),
     #[error("cannot {action}: {source}")]
     Io { action: String, source: std::io::Error },
     #[error("{0}")]

@@ -2,7 +2,6 @@
 
 use super::measure::{self, Folder, Root};
 use super::outputs::OutputArguments;
-use super::revisions::Checkouts;
 use super::{Error, cannot, dry_run, files, read_text};
 use crate::evidence::{self, Store};
 use crate::plan::{self, Layer, Request, Settings, Source};
@@ -94,7 +93,7 @@ fn run(
     let guardian = shared.root.take_machine(guardian, &plan)?;
     let caught = signals::catch();
     let checkouts =
-        Checkouts::build(&mut plan, &settings.commands.revisions, settings.commands.build.as_deref())?;
+        super::revisions::build(&mut plan, &settings.commands.revisions, settings.commands.build.as_deref())?;
     campaign::resolve_executables(&mut plan);
     let config = Config {
         format_version: FORMAT_VERSION,

@@ -1,1 +1,3 @@
-//! Each launch runs the version of the program that was meant.
+//! The program that is measured is the version that was meant, from the first launch to the last.
+
+mod revisions;

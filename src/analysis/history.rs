@@ -7,12 +7,13 @@ use super::old_new::distinct_rows;
 use super::subject::Subject;
 use super::{ALPHA, Error, History, Revision, Status, Step, Trend, gather};
 use crate::record::{Evidence, Judging};
-use std::time::{Duration, SystemTime};
+use jiff::Timestamp;
 
 /// Campaigns are ordered by the date of their commit, or else their own. If any has neither, they
 /// stay in the order given.
 pub fn history(campaigns: &[(String, Evidence)], judging: &Judging) -> Result<History, Error> {
     let mut dated: Vec<_> = campaigns.iter().map(|(source, it)| (revision(source, it), it)).collect();
+    let instant = |date: &str| date.parse::<Timestamp>().ok();
     if dated.iter().all(|(revision, _)| instant(&revision.date).is_some()) {
         dated.sort_by_key(|(revision, it)| {
             (instant(&revision.date), it.sessions.first().and_then(|it| instant(&it.started)))
@@ -73,17 +74,4 @@ fn revision(source: &str, evidence: &Evidence) -> Revision {
         date: git.map_or(session.started, |git| git.date.clone()),
         machine: session.machine_fingerprint,
     }
-}
-
-/// Git dates carry their author's offset, which humantime does not read.
-fn instant(date: &str) -> Option<SystemTime> {
-    let Some(at) = date.rfind(['+', '-']).filter(|&at| at > "2000-01-01".len()) else {
-        return humantime::parse_rfc3339_weak(date).ok();
-    };
-    let local = humantime::parse_rfc3339_weak(&date[..at]).ok()?;
-    let (hours, minutes) = date[at + 1..].split_once(':')?;
-    let offset = Duration::from_mins(
-        u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?),
-    );
-    if date[at..].starts_with('+') { local.checked_sub(offset) } else { local.checked_add(offset) }
 }

@@ -3,8 +3,9 @@
 use super::outputs::OutputArguments;
 use super::{Error, measure};
 use crate::evidence::{self, Store};
+use crate::record::{Ending, Evidence};
 use clap::Args;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 #[group(skip)]
@@ -21,10 +22,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { out, shards, outputs }: Arguments) -> Result<u8, Error> {
     Store::check_vacant(&out)?;
-    let read = |folder: &PathBuf| Ok((folder.display().to_string(), evidence::read(folder)?));
-    let read = shards.iter().map(read).collect::<Result<_, Error>>()?;
-    let merged = evidence::merge(read, crate::campaign::is_finished)?;
-    shards.iter().try_for_each(|shard| evidence::check_unaltered(shard))?;
+    let merged = evidence::merge(shards.iter().map(|folder| read_shard(folder)).collect::<Result<_, _>>()?)?;
     let outputs = outputs.check(Some(&out))?;
     let mut store = Store::create(&out, &merged.config, true)?;
     store.save_sessions(&merged.sessions)?;
@@ -32,4 +30,14 @@ pub fn run(Arguments { out, shards, outputs }: Arguments) -> Result<u8, Error> {
     merged.launches.chunks(1024).try_for_each(|launches| store.append(launches))?;
     store.sync()?;
     measure::report(merged, Some(&out), &outputs)
+}
+
+fn read_shard(folder: &Path) -> Result<(String, Evidence), Error> {
+    let (name, shard) = (folder.display().to_string(), evidence::read(folder)?);
+    let ended = shard.sessions.last().is_some_and(|session| session.ending == Some(Ending::Complete));
+    if !ended || !crate::campaign::is_finished(&shard) {
+        return Err(Error::Usage(format!("{name} is unfinished; run `benchdrive resume` on it first")));
+    }
+    evidence::check_unaltered(folder)?;
+    Ok((name, shard))
 }

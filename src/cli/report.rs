@@ -58,7 +58,7 @@ pub fn run(Arguments { paths, history, judging, outputs }: Arguments) -> Result<
             render::derived(&evidence, &analysis::analyze(&evidence).map_err(std::io::Error::other)?, emit)
         };
         // A folder that cannot be written to can still be read.
-        if let Err(error) = evidence::complete(&paths[0], derive) {
+        if let Err(error) = evidence::restore_derived(&paths[0], derive) {
             say(&format!("warning: {error}"));
         }
     }

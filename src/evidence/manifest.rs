@@ -1,12 +1,12 @@
 //! The derived files, and `analysis_manifest.json` with the hash of every file.
 
 use super::read::optional;
-use super::store::pretty;
-use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, MANIFEST, RAW, SESSIONS, cannot, replace};
+use super::replace::{pretty, replace};
+use super::{ENVIRONMENT, Error, MANIFEST, PRIMARY, RAW, SESSIONS, cannot};
+use crate::sys::file_sha256;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -15,7 +15,6 @@ type Content<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
 pub type Derive<'a> = &'a dyn Fn(&mut dyn FnMut(&str, Content) -> io::Result<()>) -> io::Result<()>;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-pub const PRIMARY: [&str; 5] = [CONFIG, RAW, SESSIONS, ENVIRONMENT, DISCARDED];
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -43,24 +42,24 @@ fn sha256(content: Content) -> io::Result<String> {
     Ok(hex::encode(out.into_inner()?.0.finalize()))
 }
 
-pub fn file_sha256(path: &Path) -> io::Result<String> {
-    sha256(&|out| io::copy(&mut File::open(path)?, out).map(drop))
-}
-
 /// Writes the derived files, then the manifest.
 pub fn seal(folder: &Path, derive: Derive) -> Result<(), Error> {
-    let mut names: Vec<String> =
-        PRIMARY.iter().filter(|name| folder.join(name).exists()).map(|&name| name.into()).collect();
-    let written = derive(&mut |name, content| {
-        names.push(name.into());
-        replace(&folder.join(name), false, content)
-    });
-    let hash = |name: String| Ok((name.clone(), file_sha256(&folder.join(name))?));
-    written
-        .and_then(|()| names.into_iter().map(hash).collect())
-        .map(|sha256| pretty(&Manifest { benchdrive_version: VERSION.into(), sha256 }))
-        .and_then(|manifest| replace(&folder.join(MANIFEST), true, |out| out.write_all(&manifest)))
-        .map_err(cannot("write the derived files in", folder))
+    let write = || {
+        let mut names = Vec::from_iter(primary_files(folder).map(String::from));
+        derive(&mut |name, content| {
+            names.push(name.into());
+            replace(&folder.join(name), false, content)
+        })?;
+        let hash = |name: String| file_sha256(&folder.join(&name)).map(|hash| (name, hash));
+        let sha256 = names.into_iter().map(hash).collect::<io::Result<_>>()?;
+        let manifest = pretty(&Manifest { benchdrive_version: VERSION.into(), sha256 });
+        replace(&folder.join(MANIFEST), true, |out| out.write_all(manifest.as_bytes()))
+    };
+    write().map_err(cannot("write the derived files in", folder))
+}
+
+fn primary_files(folder: &Path) -> impl Iterator<Item = &'static str> {
+    PRIMARY.into_iter().filter(|name| folder.join(name).exists())
 }
 
 /// Removes the derived files, then the manifest: more launches would leave them stale.
@@ -77,9 +76,9 @@ fn is_inside(name: &str) -> bool {
     Path::new(name).file_name().is_some_and(|file| file == name)
 }
 
-/// The files that the manifest lists and the folder lacks, derived again. No file is overwritten,
-/// so that an altered one still shows. `derive` is not called where nothing is missing.
-pub fn complete(folder: &Path, derive: Derive) -> Result<(), Error> {
+/// Derives the files that the manifest lists and the folder lacks. No file is overwritten, so that
+/// an altered one still shows. `derive` is not called where nothing is missing.
+pub fn restore_derived(folder: &Path, derive: Derive) -> Result<(), Error> {
     let Some(manifest) = optional::<Manifest>(&folder.join(MANIFEST))? else { return Ok(()) };
     let missing = |name: &str| manifest.sha256.contains_key(name) && !folder.join(name).exists();
     if manifest.benchdrive_version != VERSION || !manifest.sha256.keys().any(|name| missing(name)) {
@@ -125,17 +124,15 @@ pub fn verify(folder: &Path, derive: Derive) -> Verification {
     };
     found.files = manifest.sha256.len();
     for (name, listed) in &manifest.sha256 {
-        let path = folder.join(name);
-        match (is_inside(name) && path.is_file()).then(|| file_sha256(&path)) {
-            Some(Ok(hash)) if hash == *listed => {}
-            Some(Ok(_)) => drop(found.problems.insert(name.clone(), "was altered")),
-            _ => drop(found.problems.insert(name.clone(), "is missing or unreadable")),
-        }
+        let problem = match is_inside(name).then(|| file_sha256(&folder.join(name))) {
+            Some(Ok(hash)) if hash == *listed => continue,
+            Some(Ok(_)) => "was altered",
+            _ => "is missing or unreadable",
+        };
+        found.problems.insert(name.clone(), problem);
     }
-    for name in
-        PRIMARY.iter().filter(|&&name| folder.join(name).exists() && !manifest.sha256.contains_key(name))
-    {
-        found.problems.insert((*name).into(), "is not in the manifest");
+    for name in primary_files(folder).filter(|name| !manifest.sha256.contains_key(*name)) {
+        found.problems.insert(name.into(), "is not in the manifest");
     }
     let intact = !PRIMARY.iter().any(|name| found.problems.contains_key(*name));
     if manifest.benchdrive_version != VERSION {

@@ -1,18 +1,16 @@
 //! The shards of one campaign to one body of evidence.
 
-use super::{Error, plan_differences};
-use crate::record::{Ending, Evidence, Phase};
+use super::Error;
+use super::config::plan_differences;
+use crate::record::{Evidence, Phase};
 use itertools::Itertools;
 use std::collections::{BTreeSet, HashMap};
 
-/// Each shard comes with the name of its folder. Sessions keep their machines' fingerprints, by
-/// which the analysis keeps absolute times apart.
-pub fn merge(
-    mut shards: Vec<(String, Evidence)>,
-    is_finished: fn(&Evidence) -> bool,
-) -> Result<Evidence, Error> {
+/// Joins finished shards, each of which comes with the name of its folder. Sessions keep their
+/// machines' fingerprints, by which the analysis keeps absolute times apart.
+pub fn merge(mut shards: Vec<(String, Evidence)>) -> Result<Evidence, Error> {
     shards.sort_by_key(|(_, shard)| shard.config.plan.shard.map(|shard| shard.index));
-    check(&shards, is_finished).map_err(Error::Unrelated)?;
+    check(&shards).map_err(Error::Unrelated)?;
     let mut merged = Evidence { config: shards[0].1.config.clone(), ..Evidence::default() };
     merged.config.plan.shard = None;
     merged.config.merged = true;
@@ -39,7 +37,7 @@ fn sources(shard: &Evidence) -> BTreeSet<(&String, &String)> {
     software.filter(|(name, _)| name.starts_with("source ")).collect()
 }
 
-fn check(shards: &[(String, Evidence)], is_finished: fn(&Evidence) -> bool) -> Result<(), String> {
+fn check(shards: &[(String, Evidence)]) -> Result<(), String> {
     let (first_name, first) = &shards[0];
     let mut by_index = HashMap::new();
     let mut total = 0;
@@ -56,10 +54,6 @@ fn check(shards: &[(String, Evidence)], is_finished: fn(&Evidence) -> bool) -> R
         }
         if let Some(other) = by_index.insert(shard.index, name) {
             return Err(format!("{other} and {name} are both shard {}", shard.index));
-        }
-        let complete = evidence.sessions.last().is_some_and(|it| it.ending == Some(Ending::Complete));
-        if !complete || !is_finished(evidence) {
-            return Err(format!("{name} is unfinished; run `benchdrive resume` on it first"));
         }
         total = shard.of;
     }

@@ -8,11 +8,12 @@ mod read;
 mod replace;
 mod store;
 
+pub use crate::sys::file_sha256;
 pub use config::{abbreviate_home, campaign_id, plan_differences};
-pub use manifest::{Derive, check_unaltered, complete, file_sha256, seal, verify};
+pub use manifest::{Derive, check_unaltered, restore_derived, seal, verify};
 pub use merge::merge;
 pub use read::{is_campaign, is_own_file, read};
-pub use replace::{Replacement, replace};
+pub use replace::Replacement;
 pub use store::Store;
 
 use crate::record::FORMAT_VERSION;
@@ -24,6 +25,8 @@ const SESSIONS: &str = "sessions.json";
 const ENVIRONMENT: &str = "environment.json";
 const DISCARDED: &str = "discarded.jsonl";
 const MANIFEST: &str = "analysis_manifest.json";
+/// The files that cannot be derived again.
+const PRIMARY: [&str; 5] = [CONFIG, RAW, SESSIONS, ENVIRONMENT, DISCARDED];
 
 /// A temporary folder that other users cannot read: commands, their errors and checkouts are private.
 pub fn private_folder() -> std::io::Result<tempfile::TempDir> {

@@ -1,7 +1,7 @@
 //! A folder to [`Evidence`], with every record checked.
 
 use super::checked::Chain;
-use super::{CONFIG, ENVIRONMENT, Error, RAW, SESSIONS, cannot, config, damaged};
+use super::{CONFIG, ENVIRONMENT, Error, MANIFEST, PRIMARY, RAW, SESSIONS, cannot, config, damaged};
 use crate::record::{Evidence, Launch, Session};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use std::fs::{self, File};
@@ -87,5 +87,5 @@ fn read_launches(path: &Path, evidence: &mut Evidence, most: usize) -> Result<Po
 
 /// Whether this is the name of a file that cannot be derived again.
 pub fn is_own_file(path: &Path) -> bool {
-    super::manifest::PRIMARY.iter().chain([&super::MANIFEST]).any(|name| path.ends_with(name))
+    PRIMARY.iter().chain([&MANIFEST]).any(|name| path.ends_with(name))
 }

@@ -79,3 +79,8 @@ pub fn replace(
     }
     new.persist(path).map(drop).map_err(|error| error.error)
 }
+
+/// Indented JSON with a final newline, which is how the small records are stored.
+pub fn pretty(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("records are JSON") + "\n"
+}

@@ -6,8 +6,8 @@
 use super::checked::Chain;
 use super::manifest::unseal;
 use super::read::read_up_to;
-use super::replace::UNFINISHED;
-use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, RAW, SESSIONS, cannot, config, replace};
+use super::replace::{UNFINISHED, pretty, replace};
+use super::{CONFIG, DISCARDED, ENVIRONMENT, Error, RAW, SESSIONS, cannot, config};
 use crate::record::{Config, Environment, Evidence, Launch, Plan, Session};
 use crate::sys;
 use serde::Serialize;
@@ -22,7 +22,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Store {
     folder: PathBuf,
-    /// Also holds the lock.
+    /// The open `raw.jsonl`, which also holds the lock on the folder.
     raw: File,
     /// The bytes of `raw` that hold whole blocks.
     length: u64,
@@ -46,7 +46,7 @@ impl Store {
         fs::create_dir_all(folder).map_err(cannot("create", folder))?;
         Self::check_vacant(folder)?;
         let mut store = Self::lock(folder, File::options().create(true), durable)?;
-        // Again, now that no other driver can be creating it.
+        // The check is repeated, now that no other driver can be creating it.
         Self::check_vacant(folder)?;
         store.chain = Chain::of(config);
         store.save_config(config)?;
@@ -93,7 +93,7 @@ impl Store {
     pub fn continue_after(&mut self, launches: usize) -> Result<(), Error> {
         let (_, position) = read_up_to(&self.folder, launches)?;
         (self.chain, self.length) = (position.chain, position.bytes);
-        let mut set_aside = || {
+        let mut discard = || {
             unseal(&self.folder)?;
             let mut stale = fs::read_dir(&self.folder)?.flatten().filter(is_unfinished);
             stale.try_for_each(|entry| fs::remove_file(entry.path()))?;
@@ -107,7 +107,7 @@ impl Store {
             }
             Ok(())
         };
-        set_aside().map_err(cannot("recover", &self.folder))
+        discard().map_err(cannot("recover", &self.folder))
     }
 
     pub fn append(&mut self, launches: &[Launch]) -> Result<(), Error> {
@@ -146,23 +146,17 @@ impl Store {
     }
 
     pub fn save_sessions(&self, sessions: &[Session]) -> Result<(), Error> {
-        self.save(SESSIONS, &pretty(&sessions))
+        self.save(SESSIONS, pretty(&sessions).as_bytes())
     }
 
     pub fn save_environment(&self, environment: &Environment) -> Result<(), Error> {
-        self.save(ENVIRONMENT, &pretty(environment))
+        self.save(ENVIRONMENT, pretty(environment).as_bytes())
     }
 
     fn save(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let path = self.folder.join(name);
         replace(&path, self.durable, |out| out.write_all(bytes)).map_err(cannot("write", &path))
     }
-}
-
-pub fn pretty(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = serde_json::to_vec_pretty(value).expect("records are JSON");
-    bytes.push(b'\n');
-    bytes
 }
 
 fn is_unfinished(entry: &fs::DirEntry) -> bool {

@@ -1,25 +1,26 @@
 //! Go's benchmark text. It does not record launches, so only what shows that a process began or
 //! ended (`goos:`, `PASS`, `FAIL`, `ok`) separates them. The lines of `-count` are one launch's samples.
 
-use super::row::{Row, Run, Tool, direction, per_second};
+use super::benchmark::{Benchmark, direction, per_second};
 use crate::record::{Better, Facts, TIME};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use std::collections::HashMap;
 
 #[derive(Default)]
 struct Reader<'a> {
-    rows: Vec<Row>,
-    /// The row of each benchmark of the current process.
-    open: HashMap<&'a str, usize>,
+    /// The key is the number of a process, and a name.
+    benchmarks: IndexMap<(usize, &'a str), Benchmark>,
+    process: usize,
     /// A benchmark whose own printing came between its name and its figures.
     interrupted: Option<&'a str>,
-    package: &'a str,
+    configuration: Facts,
     machine: Facts,
     directions: HashMap<&'a str, Better>,
     line: usize,
 }
 
-pub fn read(text: &str) -> Result<Vec<Row>, String> {
+pub fn read(text: &str) -> Result<Vec<Benchmark>, String> {
     let mut reader = Reader::default();
     for line in text.lines() {
         reader.line += 1;
@@ -27,10 +28,10 @@ pub fn read(text: &str) -> Result<Vec<Row>, String> {
             .take(line.trim_start_matches('\u{feff}'))
             .map_err(|cause| format!("line {}: {cause}", reader.line))?;
     }
-    Ok(reader.rows)
+    Ok(reader.benchmarks.into_values().collect())
 }
 
-/// Without its prefix, as benchstat shows it. `Benchmarking` is not a benchmark.
+/// The name without its prefix, as benchstat shows it. `Benchmarking` is not a benchmark.
 fn name_of(word: &str) -> Option<&str> {
     word.strip_prefix("Benchmark").filter(|name| name.starts_with(|c: char| !c.is_lowercase() && c != ':'))
 }
@@ -44,28 +45,24 @@ impl<'a> Reader<'a> {
         if let Some((_, failed)) = line.split_once("--- FAIL: ")
             && let Some(name) = failed.split_whitespace().next().and_then(name_of)
         {
-            self.fail(name, "failed");
+            self.benchmark(name).fail("failed".into());
             return Ok(());
         }
         let words = line.split_whitespace().collect_vec();
         let value = || line.split_once(':').map_or("", |(_, value)| value.trim());
         match words[..] {
-            ["PASS"] | ["FAIL", ..] | ["goos:", _] => self.open.clear(),
-            ["ok", _, seconds, ..]
-                if seconds.ends_with('s') && seconds.starts_with(|c: char| c.is_ascii_digit()) =>
-            {
-                self.open.clear()
+            ["PASS"] | ["FAIL", ..] | ["goos:", _] => self.process += 1,
+            ["ok", _, time, ..] if time.ends_with('s') && time.starts_with(char::is_numeric) => {
+                self.process += 1
             }
-            ["pkg:", package] if package != self.package => {
-                self.open.clear();
-                self.package = package;
+            ["pkg:", package] => {
+                let before = self.configuration.insert("pkg".into(), package.into());
+                self.process += usize::from(before.as_deref() != Some(package));
             }
-            ["cpu:", ..] if self.open.is_empty() => {
-                drop(self.machine.insert("cpu model".into(), value().into()))
-            }
+            ["cpu:", ..] => self.machine = [("cpu model".into(), value().into())].into(),
             ["panic:", ..] | [_, "panic:", ..] => {
                 if let Some(name) = name_of(words[0]).or(self.interrupted) {
-                    self.fail(name, "panicked");
+                    self.benchmark(name).fail("panicked".into());
                 }
             }
             ["Unit", unit, ref facts @ ..] => {
@@ -87,18 +84,15 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn row(&mut self, name: &'a str) -> &mut Row {
+    /// The benchmark of this name in the current process.
+    fn benchmark(&mut self, name: &'a str) -> &mut Benchmark {
         self.interrupted = None;
-        let position = *self.open.entry(name).or_insert(self.rows.len());
-        if position == self.rows.len() {
-            let row = Row::new(Tool::Go, name.into(), vec![Run { line: Some(self.line), ..Run::default() }]);
-            self.rows.push(Row { scope: self.package.into(), machine: self.machine.clone(), ..row });
-        }
-        &mut self.rows[position]
-    }
-
-    fn fail(&mut self, name: &'a str, reason: &str) {
-        self.row(name).runs[0].failure = Some(reason.into());
+        self.benchmarks.entry((self.process, name)).or_insert_with(|| Benchmark {
+            context: self.configuration.clone(),
+            machine: self.machine.clone(),
+            line: Some(self.line),
+            ..Benchmark::new("Go", name)
+        })
     }
 
     fn result(&mut self, name: &'a str, figures: &[&'a str]) -> Result<(), String> {
@@ -109,20 +103,19 @@ impl<'a> Reader<'a> {
             let value: f64 =
                 value.parse().map_err(|_| format!("{name:?} has {value:?} {unit}, which is not a number"))?;
             let better = self.directions.get(unit).copied().unwrap_or(direction(unit));
-            let row = self.row(name);
-            let run = &mut row.runs[0];
+            let benchmark = self.benchmark(name);
             if let Some(scale) = unit.strip_suffix("/op").and_then(per_second) {
-                run.kernel().samples_seconds.push(value / scale);
-                row.headline = TIME.into();
+                benchmark.add_seconds([value / scale]);
+                benchmark.headline = TIME.into();
             } else if "ns/op".starts_with(unit) {
                 return Err(format!("{name:?} has the unit {unit:?}; the line is cut short"));
             } else {
                 let (metric, unit, value) = metric(unit, value);
                 // A benchmark can suppress ns/op, and then its first metric leads.
-                if run.kernel().samples_seconds.is_empty() && run.kernel().metrics.is_empty() {
-                    row.headline = metric.into();
+                if benchmark.launches.is_empty() {
+                    benchmark.headline = metric.into();
                 }
-                run.measure(metric, unit, better, [value]);
+                benchmark.add(metric, unit, better, [value]);
             }
         }
         Ok(())

@@ -1,13 +1,13 @@
 //! Google Benchmark's JSON and its console table. A file or a table is one launch, and each
 //! repetition is a sample.
 
+use super::benchmark::{Benchmark, direction, per_second};
 use super::json::{Document, Number};
-use super::row::{Row, Run, Tool, direction, per_second};
-use crate::record::{Better, Metric};
+use crate::record::{Better, Metric, gather};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 #[derive(Deserialize)]
 struct Output {
@@ -18,7 +18,7 @@ struct Output {
 #[derive(Default, Deserialize)]
 struct Entry {
     name: String,
-    /// Absent from old files and from the table.
+    /// Old files and the table do not have it.
     run_type: Option<String>,
     real_time: Option<Number>,
     cpu_time: Option<Number>,
@@ -38,25 +38,23 @@ struct Entry {
 const NOT_COUNTERS: [&str; 6] =
     ["family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"];
 
-pub fn read_json(document: &Document) -> Result<Vec<Row>, String> {
-    rows(document.parse::<Output>()?.benchmarks)
+pub fn read_json(document: &Document) -> Result<Vec<Benchmark>, String> {
+    benchmarks(document.parse::<Output>()?.benchmarks)
 }
 
-fn rows(entries: Vec<Entry>) -> Result<Vec<Row>, String> {
-    let mut rows: Vec<Row> = Vec::new();
-    let mut positions = HashMap::new();
-    for entry in measurements(entries) {
-        let position = *positions.entry(entry.name.clone()).or_insert(rows.len());
-        if position == rows.len() {
-            rows.push(Row::new(
-                Tool::Google,
-                entry.name.clone(),
-                vec![Run { line: entry.line, ..Run::default() }],
-            ));
+fn benchmarks(entries: Vec<Entry>) -> Result<Vec<Benchmark>, String> {
+    let benchmark = |(name, repetitions): (String, Vec<Entry>)| {
+        let mut benchmark =
+            Benchmark { line: repetitions[0].line, ..Benchmark::new("Google Benchmark", &name) };
+        for entry in &repetitions {
+            add(&mut benchmark, entry).map_err(|cause| format!("{name:?} {cause}"))?;
         }
-        add(&mut rows[position].runs[0], &entry).map_err(|cause| format!("{:?} {cause}", entry.name))?;
-    }
-    Ok(rows)
+        Ok(benchmark)
+    };
+    gather(measurements(entries).into_iter().map(|it| (it.name.clone(), it)))
+        .into_iter()
+        .map(benchmark)
+        .collect()
 }
 
 /// Drops the rows that summarise others. Where only those were kept, their median is the one sample.
@@ -86,15 +84,15 @@ fn measurements(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.into_iter().filter_map(keep).collect()
 }
 
-fn add(run: &mut Run, entry: &Entry) -> Result<(), String> {
+fn add(benchmark: &mut Benchmark, entry: &Entry) -> Result<(), String> {
     if entry.error_occurred {
-        run.failure = Some(format!("reported an error: {}", entry.error_message));
+        benchmark.fail(format!("reported an error: {}", entry.error_message));
         return Ok(());
     }
     let unit = entry.time_unit.as_deref().unwrap_or("ns");
     let scale = per_second(unit).ok_or_else(|| format!("has the unknown time unit {unit:?}"))?;
-    run.kernel().samples_seconds.push(entry.real_time.ok_or("has no real_time")?.0 / scale);
-    run.measure(Metric::CpuTime.name(), "s", Better::Lower, entry.cpu_time.map(|time| time.0 / scale));
+    benchmark.add_seconds([entry.real_time.ok_or("has no real_time")?.0 / scale]);
+    benchmark.add(Metric::CpuTime.name(), "s", Better::Lower, entry.cpu_time.map(|time| time.0 / scale));
     for (name, value) in &entry.counters {
         let is_text = matches!(name.as_str(), "label" | "run_name");
         let Some(value) = Number::of(value).filter(|_| !is_text && !NOT_COUNTERS.contains(&name.as_str()))
@@ -106,7 +104,7 @@ fn add(run: &mut Run, entry: &Entry) -> Result<(), String> {
             "items_per_second" => "item/s",
             _ => "count",
         };
-        run.measure(name, unit, direction(name), [value]);
+        benchmark.add(name, unit, direction(name), [value]);
     }
     Ok(())
 }
@@ -119,7 +117,7 @@ pub fn has_table(text: &str) -> bool {
     text.lines().any(|line| is_header(&line.split_whitespace().take(4).collect_vec()))
 }
 
-pub fn read_table(text: &str) -> Result<Vec<Row>, String> {
+pub fn read_table(text: &str) -> Result<Vec<Benchmark>, String> {
     let (mut found, mut entries) = (Vec::new(), Vec::new());
     let mut columns = Vec::new();
     for (number, line) in text.lines().enumerate() {
@@ -128,17 +126,17 @@ pub fn read_table(text: &str) -> Result<Vec<Row>, String> {
             // The header is printed again whenever the counters change. Only a plain header, or the
             // banner that goes to standard error, shows that another process began.
             if words.len() == 4 || words[4] == "UserCounters..." {
-                found.extend(rows(std::mem::take(&mut entries))?);
+                found.extend(benchmarks(std::mem::take(&mut entries))?);
             }
             columns = words[4..].to_vec();
         } else if line.starts_with("Run on (") {
-            found.extend(rows(std::mem::take(&mut entries))?);
+            found.extend(benchmarks(std::mem::take(&mut entries))?);
         } else if let Some(entry) = table_entry(line, &words, &columns).transpose() {
             let entry = entry.map_err(|cause| format!("line {}: {cause}", number + 1))?;
             entries.push(Entry { line: Some(number + 1), ..entry });
         }
     }
-    found.extend(rows(entries)?);
+    found.extend(benchmarks(entries)?);
     Ok(found)
 }
 

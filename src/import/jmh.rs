@@ -1,7 +1,7 @@
 //! JMH's `-rf json`. Each fork is a launch, and each of its iterations a sample.
 
+use super::benchmark::{Benchmark, per_second};
 use super::json::{self, Document, Number};
-use super::row::{Row, Run, Tool, per_second};
 use crate::record::Better;
 use itertools::Itertools;
 use serde::Deserialize;
@@ -27,20 +27,32 @@ struct Entry {
 #[serde(rename_all = "camelCase")]
 struct Scores {
     score_unit: String,
-    /// By fork, then iteration.
+    /// The scores are listed by fork, and then by iteration.
     #[serde(default)]
     raw_data: Vec<Vec<Number>>,
-    /// By fork, then iteration: each value seen, and how often.
+    /// In the mode `sample`, an iteration has each value that was seen, and how often.
     #[serde(default)]
     raw_data_histogram: Vec<Vec<Vec<(Number, u32)>>>,
 }
 
 impl Scores {
+    /// The unit that the scores are kept in, its direction, and the file's units of time in a second.
+    fn base_unit(&self) -> (&str, Better, f64) {
+        let unit = self.score_unit.as_str();
+        match (unit.strip_prefix("ops/").and_then(per_second), per_second(unit.trim_end_matches("/op"))) {
+            (Some(scale), _) => ("op/s", Better::Higher, scale),
+            (_, Some(scale)) => ("s", Better::Lower, scale),
+            _ => (if unit == "B/op" { "B" } else { unit }, Better::Lower, 1.0),
+        }
+    }
+
+    /// Each fork's samples, in the base unit.
     fn forks(&self) -> Vec<Vec<f64>> {
-        let plain = self.raw_data.iter().map(|fork| fork.iter().map(|score| score.0).collect());
-        let sampled =
-            self.raw_data_histogram.iter().map(|fork| fork.iter().filter_map(|bins| median(bins)).collect());
-        plain.chain(sampled).collect()
+        let (unit, _, scale) = self.base_unit();
+        let convert = |score: f64| if unit == "op/s" { score * scale } else { score / scale };
+        let plain = self.raw_data.iter().map(|fork| fork.iter().map(|score| convert(score.0)).collect());
+        let medians = |fork: &Vec<Vec<_>>| fork.iter().filter_map(|bins| median(bins)).map(convert).collect();
+        plain.chain(self.raw_data_histogram.iter().map(medians)).collect()
     }
 }
 
@@ -59,61 +71,48 @@ fn median(bins: &[(Number, u32)]) -> Option<f64> {
     Some(nth(total.checked_sub(1)? / 2)?.midpoint(nth(total / 2)?))
 }
 
-pub fn read(document: &Document) -> Result<Vec<Row>, String> {
-    document.parse::<Vec<Entry>>()?.into_iter().map(row).collect()
+pub fn read(document: &Document) -> Result<Vec<Benchmark>, String> {
+    document.parse::<Vec<Entry>>()?.into_iter().map(benchmark).collect()
 }
 
-fn row(entry: Entry) -> Result<Row, String> {
-    let mut parameters =
-        entry.params.iter().map(|(name, value)| (name.clone(), json::text(value))).collect_vec();
-    let words = parameters.iter().map(|(name, value)| format!("{name}={value}"));
-    let name = [entry.benchmark.clone()].into_iter().chain(words).join(" ");
-    let unit = &entry.primary_metric.score_unit;
-    let rate = unit.strip_prefix("ops/").and_then(per_second);
-    let scale = rate.or_else(|| per_second(unit.strip_suffix("/op").unwrap_or(unit)));
-    let scale = scale.ok_or_else(|| format!("{name:?} has the unknown unit {unit:?}"))?;
-    let run = |scores: Vec<f64>| match rate {
-        None => Run::timed(scores.iter().map(|score| score / scale).collect()),
-        Some(_) => {
-            let mut run = Run::timed(scores.iter().map(|score| 1.0 / (score * scale)).collect());
-            run.measure(THROUGHPUT, "op/s", Better::Higher, scores.iter().map(|score| score * scale));
-            run
-        }
-    };
-    let mut runs = entry.primary_metric.forks().into_iter().map(run).collect_vec();
-    for (name, scores) in &entry.secondary_metrics {
-        add_secondary(&mut runs, name, scores);
-    }
-    let mut row = Row::new(Tool::Jmh, name, runs);
-    if rate.is_some() {
-        row.headline = THROUGHPUT.into();
-    }
+fn benchmark(entry: Entry) -> Result<Benchmark, String> {
+    let parameters = entry.params.iter().map(|(name, value)| (name.clone(), json::text(value)));
+    let mut benchmark = Benchmark::with_parameters("JMH", &entry.benchmark, parameters.collect());
     // No Java field has a dot in its name, so these cannot meet one of the user's parameters.
-    parameters.push(("jmh.mode".into(), entry.mode));
-    parameters.extend(
-        entry.threads.filter(|&count| count > 1).map(|count| ("jmh.threads".into(), count.to_string())),
-    );
-    row.condition.parameters = parameters;
-    row.condition.template = entry.benchmark;
-    Ok(row)
+    let threads =
+        entry.threads.filter(|&count| count > 1).map(|count| ("jmh.threads".into(), count.to_string()));
+    benchmark.condition.parameters.extend([("jmh.mode".into(), entry.mode)].into_iter().chain(threads));
+    let (unit, better, _) = entry.primary_metric.base_unit();
+    match unit {
+        "op/s" => benchmark.headline = THROUGHPUT.into(),
+        "s" => {}
+        _ => return Err(format!("{:?} has the unknown unit {unit:?}", benchmark.condition.name)),
+    }
+    let forks = entry.primary_metric.forks();
+    // A profiler leaves out a fork in which it saw nothing, and then the forks cannot be matched.
+    // The percentiles of the mode `sample` are summaries, not measurements.
+    let mut secondaries = entry.secondary_metrics.iter().map(secondary).collect_vec();
+    secondaries.retain(|(name, .., own)| {
+        own.len() == forks.len() && !name.contains("p0.") && !name.ends_with("p1.00")
+    });
+    for (fork, scores) in forks.into_iter().enumerate() {
+        benchmark.start_launch();
+        if unit == "s" {
+            benchmark.add_seconds(scores);
+        } else {
+            benchmark.add_seconds(scores.iter().map(|rate| rate.recip()));
+            benchmark.add(THROUGHPUT, unit, better, scores);
+        }
+        for (name, unit, better, forks) in &secondaries {
+            benchmark.add(name, unit, *better, forks[fork].iter().copied());
+        }
+    }
+    Ok(benchmark)
 }
 
-fn add_secondary(runs: &mut [Run], name: &str, scores: &Scores) {
-    let forks = scores.forks();
-    let (name, unit) = (name.trim_start_matches('·'), scores.score_unit.as_str());
-    // A profiler leaves out a fork in which it saw nothing, and then the forks cannot be matched.
-    // The percentiles of mode `sample` are summaries, not measurements.
-    if forks.len() != runs.len() || name.contains("p0.") || name.ends_with("p1.00") {
-        return;
-    }
-    let rate = unit.strip_prefix("ops/").and_then(per_second);
-    let (name, unit, better, scale) = match (rate, per_second(unit.strip_suffix("/op").unwrap_or(unit))) {
-        (Some(scale), _) => (format!("{name}.throughput"), "op/s", Better::Higher, scale),
-        (_, Some(scale)) => (name.into(), "s", Better::Lower, 1.0 / scale),
-        _ if unit == "B/op" => (name.into(), "B", Better::Lower, 1.0),
-        _ => (name.into(), unit, Better::Lower, 1.0),
-    };
-    for (run, fork) in runs.iter_mut().zip(forks) {
-        run.measure(&name, unit, better, fork.iter().map(|score| score * scale));
-    }
+/// A profiler's metric as its name, unit, direction and forks.
+fn secondary<'a>((name, scores): (&String, &'a Scores)) -> (String, &'a str, Better, Vec<Vec<f64>>) {
+    let (unit, better, _) = scores.base_unit();
+    let suffix = if unit == "op/s" { ".throughput" } else { "" };
+    (format!("{}{suffix}", name.trim_start_matches('·')), unit, better, scores.forks())
 }

@@ -1,9 +1,12 @@
 //! Other tools' result files in, [`Evidence`] out.
 //!
-//! [`source`] turns paths into text, [`recognise`] hands the text to the reader of its format, each
-//! reader gives [`row::Row`]s, and [`side`] checks them and adds up those of one identity.
+//! `files` turns paths into text, and `recognise` hands the text to the reader of its format. Each
+//! reader gives a list of `Benchmark`s, and `combine` adds up those that are the same benchmark.
 
+mod benchmark;
+mod combine;
 mod criterion;
+mod files;
 mod go;
 mod google;
 mod hyperfine;
@@ -12,13 +15,11 @@ mod json;
 mod pyperf;
 mod recognise;
 mod records;
-mod row;
-mod side;
-mod source;
 #[cfg(test)]
 mod tests;
 
 use crate::record::{Evidence, KernelRun};
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
@@ -34,21 +35,25 @@ impl Error {
     }
 }
 
-/// Reads files, and Criterion folders, as one side. Launches of equal identity add up.
+/// Reads files, and Criterion folders, as one set of results. The launches of a benchmark add up.
 pub fn read(paths: &[PathBuf]) -> Result<Evidence, Error> {
-    let mut side = side::Side::default();
-    let mut allowance = source::MAX_BYTES;
-    for path in source::files(paths)? {
-        let text = source::text_of(&path, &mut allowance).map_err(|cause| Error::at(&path, cause))?;
-        let rows = recognise::rows(&text, Some(&path));
-        rows.and_then(|rows| side.add(rows)).map_err(|cause| Error::at(&path, cause))?;
+    let mut benchmarks = Vec::new();
+    let mut allowance = files::MAX_BYTES;
+    for path in files::expand(paths)? {
+        let refuse = |cause| Error::at(&path, cause);
+        let text = files::read(&path, &mut allowance).map_err(refuse)?;
+        for mut benchmark in recognise::benchmarks(&text, Some(&path)).map_err(refuse)? {
+            benchmark.check().map_err(|cause| refuse(format!("{:?} {cause}", benchmark.condition.name)))?;
+            benchmarks.push(benchmark);
+        }
     }
-    Ok(side.into_evidence())
+    let origin = paths.iter().map(|path| path.display()).join(", ");
+    combine::evidence(benchmarks).map_err(|cause| Error { origin, cause })
 }
 
-/// A file's text, as an editor on any system may have saved it.
+/// Reads a file's text, as an editor on any system may have saved it.
 pub fn text(path: &Path) -> Result<String, String> {
-    source::text_of(path, &mut { source::MAX_BYTES })
+    files::read(path, &mut { files::MAX_BYTES })
 }
 
 /// A case's name, and what it measured or a clause that says why it failed.
@@ -56,8 +61,8 @@ pub type Case = (String, Result<KernelRun, String>);
 
 /// Reads one launch's standard output. Every sample in it belongs to that launch.
 pub fn from_output(stdout: &[u8]) -> Result<Vec<Case>, Error> {
-    source::decode(stdout, &mut { source::MAX_BYTES })
-        .and_then(|text| recognise::rows(&text, None))
-        .map(side::cases)
+    files::decode(stdout, &mut { files::MAX_BYTES })
+        .and_then(|text| recognise::benchmarks(&text, None))
+        .map(combine::cases)
         .map_err(|cause| Error { origin: "its standard output".into(), cause })
 }

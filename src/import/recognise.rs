@@ -1,7 +1,7 @@
-//! Text in, rows out, by whichever format its content shows it to be.
+//! Text in, benchmarks out, by whichever format its content shows it to be.
 
+use super::benchmark::Benchmark;
 use super::json::{self, Document};
-use super::row::Row;
 use super::{criterion, go, google, hyperfine, jmh, pyperf, records};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -11,81 +11,77 @@ use std::path::Path;
 const UNKNOWN: &str = "it is in none of the known formats: hyperfine, pyperf, JMH or Criterion JSON, \
                        Google Benchmark's JSON or table, Go benchmark text, or evidence records";
 
-/// At least one row. `path` is where the text came from, if it was a file.
-pub fn rows(text: &str, path: Option<&Path>) -> Result<Vec<Row>, String> {
+/// Gives at least one benchmark. `path` is where the text came from, if it was a file.
+pub fn benchmarks(text: &str, path: Option<&Path>) -> Result<Vec<Benchmark>, String> {
     if text.trim().is_empty() {
         return Err("it is empty".into());
     }
-    let (mut rows, mut go_output) = (Vec::new(), String::new());
-    let (mut broken, mut hint) = (None, None);
+    let (mut found, mut broken) = (Found::default(), None);
     for document in json::documents(&json::quote_non_finite(text)) {
         match document {
-            Ok(document) => match read_document(&document, path)? {
-                Content::Rows(found) if found.is_empty() => hint = Some("it holds no measured benchmark"),
-                Content::Rows(found) => rows.extend(found),
-                Content::GoOutput(output) => go_output += &output,
-                Content::Summary(advice) => hint = Some(advice),
-                Content::Other => {}
-            },
+            Ok(document) => found.read(&document, path)?,
             Err(cause) => broken = broken.or(Some(cause)),
         }
     }
-    if rows.is_empty() {
-        let plain = console::strip_ansi_codes(if go_output.is_empty() { text } else { &go_output });
-        rows = if google::has_table(&plain) { google::read_table(&plain)? } else { go::read(&plain)? };
-        if !rows.is_empty() {
+    if found.benchmarks.is_empty() {
+        let plain =
+            console::strip_ansi_codes(if found.go_output.is_empty() { text } else { &found.go_output });
+        let listed = if google::has_table(&plain) { google::read_table(&plain)? } else { go::read(&plain)? };
+        if !listed.is_empty() {
             // Beside a table, whatever looked like JSON was a log.
-            return Ok(rows);
+            return Ok(listed);
         }
     }
     match broken {
         Some(cause) => Err(format!("invalid JSON at {cause}")),
-        None if rows.is_empty() => Err(hint.unwrap_or(UNKNOWN).into()),
-        None => Ok(rows),
+        None if found.benchmarks.is_empty() => Err(found.hint.unwrap_or(UNKNOWN).into()),
+        None => Ok(found.benchmarks),
     }
 }
 
-enum Content {
-    Rows(Vec<Row>),
-    /// One event of `go test -json`.
-    GoOutput(String),
-    /// A known file that holds no samples, and what to give in its place.
-    Summary(&'static str),
-    Other,
+/// What the JSON documents of one text hold.
+#[derive(Default)]
+struct Found {
+    benchmarks: Vec<Benchmark>,
+    /// The text that the events of `go test -json` carry.
+    go_output: String,
+    /// Why a document of a known format gave no benchmark.
+    hint: Option<&'static str>,
 }
 
-fn read_document(document: &Document, path: Option<&Path>) -> Result<Content, String> {
-    let Ok(object) = serde_json::from_str::<BTreeMap<String, &RawValue>>(document.text) else {
-        return Ok(if first_item_has(document.text, "primaryMetric") {
-            Content::Rows(jmh::read(document)?)
-        } else if criterion::is_old_layout(document) {
-            Content::Rows(criterion::read(document, path)?)
+impl Found {
+    fn read(&mut self, document: &Document, path: Option<&Path>) -> Result<(), String> {
+        let object: BTreeMap<String, &RawValue> = serde_json::from_str(document.text).unwrap_or_default();
+        let has = |key: &str| object.contains_key(key);
+        let lists =
+            |key: &str, inner: &str| object.get(key).is_some_and(|list| first_item_has(list.get(), inner));
+        self.benchmarks.extend(if lists("results", "command") || has("results") && has("primary_metric") {
+            hyperfine::read(document)?
+        } else if lists("benchmarks", "runs") {
+            pyperf::read(document)?
+        } else if lists("benchmarks", "name") || has("benchmarks") && has("context") {
+            google::read_json(document)?
+        } else if first_item_has(document.text, "primaryMetric") {
+            jmh::read(document)?
+        } else if has("iters") && has("times") || criterion::is_old_layout(document) {
+            criterion::read(document, path)?
+        } else if has("samples_seconds") || has("method") && has("seconds") {
+            records::read(document)?
         } else {
-            Content::Other
+            Vec::new()
         });
-    };
-    let has = |key: &str| object.contains_key(key);
-    let lists =
-        |key: &str, inner: &str| object.get(key).is_some_and(|list| first_item_has(list.get(), inner));
-    Ok(if lists("results", "command") || (has("results") && has("primary_metric")) {
-        Content::Rows(hyperfine::read(document)?)
-    } else if lists("benchmarks", "runs") {
-        Content::Rows(pyperf::read(document)?)
-    } else if lists("benchmarks", "name") || (has("benchmarks") && has("context")) {
-        Content::Rows(google::read_json(document)?)
-    } else if has("iters") && has("times") {
-        Content::Rows(criterion::read(document, path)?)
-    } else if has("samples_seconds") || (has("method") && has("seconds")) {
-        Content::Rows(vec![records::read(document)?])
-    } else if has("Action") && has("Output") {
-        Content::GoOutput(serde_json::from_str(object["Output"].get()).unwrap_or_default())
-    } else if has("conditions") && has("comparisons") {
-        Content::Summary("a --json report holds no launches; give the --out folder, or an --export-json file")
-    } else if has("median_abs_dev") || has("MedianAbsDev") || has("full_id") {
-        Content::Summary("this file of Criterion's holds no samples; give the sample.json beside it")
-    } else {
-        Content::Other
-    })
+        if has("Action") && has("Output") {
+            self.go_output += &serde_json::from_str::<String>(object["Output"].get()).unwrap_or_default();
+        } else if has("conditions") && has("comparisons") {
+            self.hint =
+                Some("a --json report holds no launches; give the --out folder, or an --export-json file");
+        } else if has("median_abs_dev") || has("MedianAbsDev") || has("full_id") {
+            self.hint = Some("this file of Criterion's holds no samples; give the sample.json beside it");
+        } else if has("primary_metric") || has("benchmarks") && has("context") {
+            self.hint = Some("it holds no measured benchmark");
+        }
+        Ok(())
+    }
 }
 
 fn first_item_has(list: &str, key: &str) -> bool {

@@ -1,4 +1,4 @@
-use super::{from_output, read, source};
+use super::{files, from_output, read};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -82,6 +82,6 @@ fn the_limit_on_size_holds_for_endless_and_for_packed_input() {
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packer.write_all(&[b' '; 100_000]).unwrap();
     let packed = packer.finish().unwrap();
-    assert_eq!(source::decode(&packed, &mut 100_000).unwrap().len(), 100_000);
-    assert!(source::decode(&packed, &mut 99_999).unwrap_err().contains("after decompression"));
+    assert_eq!(files::decode(&packed, &mut 100_000).unwrap().len(), 100_000);
+    assert!(files::decode(&packed, &mut 99_999).unwrap_err().contains("after decompression"));
 }

@@ -1,22 +1,24 @@
 //! Paths in, text out, within a limit on size.
 
-use super::{Error, criterion};
+use super::Error;
 use flate2::read::MultiGzDecoder;
+use itertools::Itertools;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
 
-/// Of all the files of one side together, after decompression.
+/// The limit on all the files of one side together, after decompression.
 pub const MAX_BYTES: u64 = 128 << 20;
 
 /// The files that `paths` stand for, each of them once.
-pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     for path in paths {
         if path.is_dir() {
-            files.extend(criterion::sample_files(path).map_err(|cause| Error::at(path, cause))?);
+            files.extend(criterion_samples(path).map_err(|cause| Error::at(path, cause))?);
         } else {
             files.push(path.clone());
         }
@@ -31,8 +33,23 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     Ok(files)
 }
 
+/// One saved baseline's own sample, or else the latest sample of every benchmark in the tree.
+fn criterion_samples(folder: &Path) -> Result<Vec<PathBuf>, String> {
+    let own = folder.join("sample.json");
+    if own.is_file() {
+        return Ok(vec![own]);
+    }
+    let paths = WalkDir::new(folder).sort_by_file_name().into_iter().map_ok(|entry| entry.into_path());
+    // The `base` beside each `new` is a copy of it, or an older build.
+    let latest: Result<Vec<_>, _> = paths.filter_ok(|path| path.ends_with("new/sample.json")).collect();
+    Some(latest.map_err(|error| error.to_string())?).filter(|files| !files.is_empty()).ok_or(
+        "the folder holds neither a campaign nor Criterion's new/sample.json; name the result files in it"
+            .into(),
+    )
+}
+
 /// Reads a file, and takes its size off `allowance`.
-pub fn text_of(path: &Path, allowance: &mut u64) -> Result<String, String> {
+pub fn read(path: &Path, allowance: &mut u64) -> Result<String, String> {
     let file = File::open(path).map_err(|error| error.to_string())?;
     decode(&read_within(file, *allowance)?, allowance)
 }

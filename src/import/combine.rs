@@ -1,0 +1,144 @@
+//! Benchmarks in, from any number of files; their [`Evidence`] out, or one launch's cases.
+
+use super::benchmark::{Benchmark, samples};
+use super::{Case, hyperfine, records};
+use crate::record::{
+    Axis, Condition, Config, Count, Ending, Environment, Evidence, FORMAT_VERSION, Facts, Judging, KernelRun,
+    Launch, Order, Outcome, Plan, Session, ShownMetric, TIME, gather, short_hash,
+};
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+const MAX_LAUNCHES: usize = 1_000_000;
+const MAX_CONDITIONS: usize = 100_000;
+const MAX_METRICS: usize = 100;
+
+/// Each distinct benchmark's condition, with every appearance of it. Those that share a name get
+/// the context and parameters that tell them apart added to it.
+fn distinct(benchmarks: Vec<Benchmark>) -> Vec<(Condition, Vec<Benchmark>)> {
+    let key = |benchmark: &Benchmark| (benchmark.condition.identity(), benchmark.context.clone());
+    let groups = gather(benchmarks.into_iter().map(|benchmark| (key(&benchmark), benchmark)));
+    let firsts = || groups.values().map(|group| &group[0]);
+    let namesakes = firsts().counts_by(|first| first.condition.name.clone());
+    let sharing = firsts().flat_map(|it| marks(it).map(|mark| (it.condition.name.clone(), mark))).counts();
+    let named = |group: Vec<Benchmark>| {
+        let mut condition = group[0].condition.clone();
+        let name = &group[0].condition.name;
+        let own = marks(&group[0])
+            .filter(|mark| sharing[&(name.clone(), mark.clone())] < namesakes[name])
+            .join(" ");
+        if !own.is_empty() {
+            condition.name += &format!(" ({own})");
+        }
+        (condition, group)
+    };
+    groups.into_values().map(named).collect()
+}
+
+fn marks(benchmark: &Benchmark) -> impl Iterator<Item = String> {
+    let parameters = benchmark.condition.parameters.iter().map(|(key, value)| (key, value));
+    let mark = |(key, value): (&String, &String)| {
+        if key == "pkg" { value.clone() } else { format!("{key}={value}") }
+    };
+    benchmark.context.iter().chain(parameters).map(mark)
+}
+
+/// The benchmarks must have been checked.
+pub fn evidence(benchmarks: Vec<Benchmark>) -> Result<Evidence, String> {
+    let tools = benchmarks.iter().map(|benchmark| benchmark.tool).unique().collect_vec();
+    let mut plan = Plan {
+        axis: match tools[..] {
+            [hyperfine::TOOL] => Axis::All,
+            [records::TOOL] => Axis::Parameter("method".into()),
+            _ => Axis::None,
+        },
+        order: Order::Grouped { rounds: 1 },
+        judging: Judging { metrics: shown_metrics(&benchmarks), ..Judging::default() },
+        ..Plan::default()
+    };
+    let (mut launches, mut machines) = (Vec::new(), IndexSet::new());
+    for (condition, (described, group)) in distinct(benchmarks).into_iter().enumerate() {
+        plan.conditions.push(described);
+        let own = group.into_iter().flat_map(|benchmark| {
+            let (session, _) = machines.insert_full(benchmark.machine);
+            benchmark.launches.into_iter().map(move |launch| Launch { condition, session, ..launch })
+        });
+        launches.extend(own.zip(0..).map(|(launch, index)| Launch { index, ..launch }));
+    }
+    let metrics = launches.iter().flat_map(|it| &it.kernel).flat_map(|it| it.metrics.keys()).unique().count();
+    if plan.conditions.len() > MAX_CONDITIONS || launches.len() > MAX_LAUNCHES || metrics > MAX_METRICS {
+        return Err(format!(
+            "one side may hold {MAX_CONDITIONS} benchmarks, {MAX_LAUNCHES} launches and {MAX_METRICS} \
+             metrics; report on fewer"
+        ));
+    }
+    let counts = launches.iter().counts_by(|launch| launch.condition).into_values();
+    let (least, most) = counts.map(|count| count as u32).minmax().into_option().unwrap_or_default();
+    plan.count = Count { least, most, ..Count::default() };
+    let config = Config {
+        format_version: FORMAT_VERSION,
+        benchdrive_version: env!("CARGO_PKG_VERSION").into(),
+        campaign_id: short_hash(plan.conditions.iter().map(Condition::identity).join("\n").as_bytes()),
+        imported_from: Some(tools.join(", ")),
+        plan,
+        ..Config::default()
+    };
+    let sessions = machines.iter().map(session).collect_vec();
+    let environment = machines.into_iter().next().filter(|facts| !facts.is_empty()).map(|machine| {
+        Environment { machine_fingerprint: fingerprint(&machine), machine, ..Environment::default() }
+    });
+    Ok(Evidence { config, environment, sessions, launches })
+}
+
+/// Where the benchmarks disagree, time leads: it is the metric that all of them are likeliest to have.
+fn shown_metrics(benchmarks: &[Benchmark]) -> Vec<ShownMetric> {
+    let names = benchmarks.iter().map(|it| it.headline.as_str()).unique().sorted_by_key(|name| *name != TIME);
+    names.map(|name| ShownMetric { name: name.into(), unit: None }).collect()
+}
+
+fn session(machine: &Facts) -> Session {
+    Session {
+        machine_fingerprint: fingerprint(machine),
+        ending: Some(Ending::Complete),
+        ..Session::default()
+    }
+}
+
+fn fingerprint(machine: &Facts) -> String {
+    if machine.is_empty() {
+        String::new()
+    } else {
+        short_hash(serde_json::json!(machine).to_string().as_bytes())
+    }
+}
+
+/// Pools each benchmark's launches into one. Bad data fails its own case and no other.
+pub fn cases(benchmarks: Vec<Benchmark>) -> Vec<Case> {
+    let case =
+        |(condition, group): (Condition, _)| (condition.name.replace(char::is_control, " "), pool(group));
+    distinct(benchmarks).into_iter().map(case).collect()
+}
+
+fn pool(mut group: Vec<Benchmark>) -> Result<KernelRun, String> {
+    for benchmark in &mut group {
+        benchmark.headline = TIME.into();
+        benchmark.check()?;
+    }
+    let mut pooled = KernelRun::default();
+    for launch in group.into_iter().flat_map(|benchmark| benchmark.launches) {
+        if let Outcome::Failed(failure) = launch.outcome {
+            return Err(failure.reason);
+        }
+        pooled.samples_seconds.extend(samples(&launch, TIME));
+        let Some(kernel) = launch.kernel else { continue };
+        pooled.warmup_seconds.extend(kernel.warmup_seconds);
+        pooled.verified |= kernel.verified;
+        pooled.digest = kernel.digest;
+        pooled.work = kernel.work;
+        for (name, series) in kernel.metrics {
+            let held = pooled.metrics.entry(name);
+            held.and_modify(|held| held.samples.extend(&series.samples)).or_insert(series);
+        }
+    }
+    Ok(pooled)
+}

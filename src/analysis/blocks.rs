@@ -1,6 +1,5 @@
 //! Two rows' readings in; their complete blocks, and the value of each, out.
 
-use super::interference::undisturbed;
 use super::metrics::Reading;
 use crate::stats;
 use itertools::{EitherOrBoth, Itertools};
@@ -11,14 +10,18 @@ pub(super) struct Block<'r, 'a> {
     pub candidate: &'r [Reading<'a>],
 }
 
-/// The blocks that both sides have. Each side is in order of its block numbers.
+/// The blocks that both sides have, in order of their numbers.
 pub(super) fn complete<'r, 'a>(
     baseline: &'r [Reading<'a>],
     candidate: &'r [Reading<'a>],
 ) -> Vec<Block<'r, 'a>> {
-    let blocks = |side: &'r [Reading<'a>]| side.chunk_by(|a, b| a.launch.block == b.launch.block);
+    let number = |launches: &[Reading]| launches[0].launch.block;
+    // Merged shards hold their blocks out of order.
+    let blocks = |side: &'r [Reading<'a>]| {
+        side.chunk_by(|a, b| a.launch.block == b.launch.block).sorted_by_key(|launches| number(launches))
+    };
     blocks(baseline)
-        .merge_join_by(blocks(candidate), |a, b| a[0].launch.block.cmp(&b[0].launch.block))
+        .merge_join_by(blocks(candidate), |a, b| number(a).cmp(&number(b)))
         .filter_map(EitherOrBoth::both)
         .map(|(baseline, candidate)| Block { baseline, candidate })
         .collect()
@@ -35,12 +38,6 @@ impl Block<'_, '_> {
             }
             (baseline, candidate) => (level(candidate) / level(baseline)).ln(),
         }
-    }
-
-    /// Of wall times less their waits for a CPU, where both sides' waits are known.
-    pub fn undisturbed_log_ratio(&self) -> Option<f64> {
-        let level = |side| undisturbed(side).map(stats::median);
-        Some((level(self.candidate)? / level(self.baseline)?).ln())
     }
 
     pub fn difference(&self) -> f64 {

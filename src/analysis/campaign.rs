@@ -121,7 +121,8 @@ pub(super) fn disturbance<'a>(launches: impl Iterator<Item = &'a Launch>) -> Opt
     };
     let seen: Vec<(Disturbance, f64)> = launches.filter_map(with_wall).collect();
     let share = |seconds: fn(&Disturbance) -> Option<f64>| {
-        let counted = seen.iter().filter_map(|(it, wall)| Some((seconds(it)?, *wall)));
+        // Steal is summed over CPUs and counted in whole ticks, but a launch cannot lose more than it took.
+        let counted = seen.iter().filter_map(|(it, wall)| Some((seconds(it)?.min(*wall), *wall)));
         let (lost, wall) = counted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;
         (wall > 0.0).then(|| lost / wall)
     };

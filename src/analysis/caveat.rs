@@ -19,6 +19,10 @@ pub enum Caveat {
     SlowWarmup { seconds: f64, times: f64 },
     /// An empty program takes `floor`.
     NearLaunchFloor { floor: f64 },
+    /// An empty program, or an empty shell, took no less.
+    AtLaunchFloor,
+    /// This many launches took about `seconds`, far less than the rest.
+    NoWork { launches: usize, seconds: f64 },
     /// The time includes the shell's start-up.
     ShellStartup { seconds: f64 },
     /// An empty body takes `floor`, which leaves `net`.
@@ -29,21 +33,35 @@ pub enum Caveat {
     Unreplicated,
     /// An interval takes `needed` repeats.
     TooFew { needed: usize, of: Repeats },
-    /// About `needed` repeats would give a verdict.
-    WouldSettle { needed: usize, of: Repeats },
+    /// About `needed` repeats would give a verdict, or decide the gate where there is a `limit`.
+    WouldSettle { needed: usize, of: Repeats, limit: Option<f64> },
+    /// No practical count would decide the gate at this limit.
+    AtLimit { limit: f64 },
+    /// The run ended with an interval that reaches further than `--precision` asked.
+    PrecisionMissed { asked: f64, reached: f64 },
     /// No practical count would give a verdict at this margin.
     AtMargin { margin: f64 },
     /// The time of `name` moves by this fraction when it follows `after`. There is no verdict.
     DependsOnPredecessor { name: String, after: String, change: f64 },
     /// The interval is widened by this fraction for drift.
     Unpaired { allowance: f64 },
+    /// There are too few launches, so the interval is from the samples within them.
+    FromSamples,
+    /// The two sides run copies of one file, so the interval is widened to include no change.
+    Copies,
+    /// The mean cost has this ratio, unlike the typical launch. Unless `sure`, chance may be the cause.
+    RareCosts { ratio: f64, sure: bool },
+    /// The two sides' launches ended with different exit codes. There is no verdict.
+    UnlikeExits,
+    /// The figure is for a whole launch of a kernel whose iterations the driver chose. It is not compared.
+    WholeLaunch,
     /// This many launches left processes behind.
     Strays { launches: usize },
     /// The body was too slow for the planned samples: a launch took as few as this.
     CutShort { samples: usize },
     /// This share of the time was spent waiting for a CPU, or stolen by the hypervisor.
     Disturbed { share: f64 },
-    /// The ratio is of times less their waits for a CPU, so it may differ from that of the medians.
+    /// The group's times, and so its changes, leave out the waits for a CPU.
     WithoutWaits,
     /// The CPUs were throttled during this many launches.
     Throttled { launches: usize },
@@ -76,7 +94,11 @@ impl Caveat {
     pub fn is_grave(&self) -> bool {
         matches!(
             self,
-            Self::SlowWarmup { .. } | Self::OptimisedAway { .. } | Self::DependsOnPredecessor { .. }
+            Self::SlowWarmup { .. }
+                | Self::OptimisedAway { .. }
+                | Self::NoWork { .. }
+                | Self::UnlikeExits
+                | Self::DependsOnPredecessor { .. }
         )
     }
 }

@@ -25,6 +25,14 @@ pub struct Interval {
     pub high: f64,
 }
 
+impl Interval {
+    /// The furthest that a bound lies from `estimate`, as a fraction of it.
+    pub(super) fn reach(self, estimate: f64) -> Option<f64> {
+        let furthest = (self.high - estimate).max(estimate - self.low);
+        Some(if furthest == 0.0 { 0.0 } else { furthest / estimate.abs() }).filter(|reach| reach.is_finite())
+    }
+}
+
 impl From<(f64, f64)> for Interval {
     fn from((low, high): (f64, f64)) -> Self {
         Self { low, high }

@@ -1,33 +1,31 @@
-//! Two rows' readings of one metric in; their ratio, its interval and the verdict out.
+//! One metric of every row in; the comparison of any two rows, with its verdict and caveats, out.
 
-use super::blocks::{self, level};
-use super::campaign::disturbance;
+use super::blocks::{self, Block, level};
 use super::estimate::by_machine;
-use super::interference::undisturbed;
+use super::interference::without_waits;
+use super::measure::{self, Measure, all_positive};
 use super::metrics::{Reading, Source};
+use super::rule::Rule;
 use super::subject::Subject;
-use super::{ALPHA, Caveat, Change, Comparison, Interval, ROUNDING, Repeats, Verdict};
-use crate::record::{Better, Judging};
-use crate::stats::constants::DRIFT_ALLOWANCE;
+use super::{ALPHA, Caveat, Change, Comparison, Interval, Judged, Repeats, Verdict, rare_costs};
+use crate::record::Judging;
+use crate::stats::constants::{COPY_BIAS, DRIFT_ALLOWANCE, LEAST_WAITING, NOTABLE};
 use crate::stats::{self, Shift};
 use itertools::Itertools;
-use std::borrow::Cow;
-
-/// A change whose interval reaches into the margin must hold at a level this many times stricter.
-const CONFIRMING: f64 = 5.0;
-/// How much wider that makes a 95% interval.
-const CONFIRMING_WIDTH: f64 = 1.32;
+use std::collections::BTreeMap;
 
 /// One metric of every row, and how to judge it.
 pub(super) struct Column<'s, 'a> {
     pub source: &'s Source,
     pub subjects: &'s [Subject<'a>],
-    /// By row, in launch order.
+    /// Each row's readings, in launch order.
     pub readings: Vec<Vec<Reading<'a>>>,
-    pub judging: Judging,
     /// How far the machine's speed may have moved between unpaired rows, as a fraction. It starts
     /// as `--drift` or its default, and a caller that has measured the drift can replace it.
     pub drift: f64,
+    /// The plain wall times of each row whose `readings` leave out waits for a CPU.
+    plain: BTreeMap<usize, Vec<Reading<'a>>>,
+    rule: Rule,
 }
 
 /// How two rows' launches stand to each other.
@@ -40,32 +38,59 @@ pub(super) enum Pairing {
     Unpaired,
 }
 
-/// A comparison before it is judged. The ratio is infinite where the baseline is zero.
-struct Measure {
-    ratio: Shift,
-    /// The drift allowance that the interval includes.
-    allowance: f64,
-    /// Whether waits for a CPU were taken off the times.
-    without_waits: bool,
-    blocks: usize,
-    difference: f64,
-    difference_interval: Option<(f64, f64)>,
-}
-
 impl<'s, 'a> Column<'s, 'a> {
     pub fn read(
         source: &'s Source,
         subjects: &'s [Subject<'a>],
         judging: &Judging,
     ) -> Result<Self, super::Error> {
-        let readings = subjects.iter().map(|subject| source.read(subject)).try_collect()?;
         Ok(Self {
             source,
             subjects,
-            readings,
-            judging: judging.clone(),
+            readings: subjects.iter().map(|subject| source.read(subject)).try_collect()?,
             drift: judging.drift.unwrap_or(DRIFT_ALLOWANCE),
+            plain: BTreeMap::new(),
+            rule: Rule {
+                margin: judging.margin,
+                limit: judging.fail_above.get(&source.info.name).copied(),
+                better: source.info.better,
+                drifts: source.drifts(),
+            },
         })
+    }
+
+    /// Takes the waits for a CPU out of the times of a group, whose baseline comes first. It does
+    /// so for all of its rows or for none, so that their times and their changes have one basis.
+    pub fn leave_out_waits(&mut self, rows: &[usize], alpha: f64) {
+        let plain = rows.iter().map(|&row| self.readings[row].as_slice()).collect_vec();
+        let Some(corrected) = plain.iter().map(|it| without_waits(it)).collect::<Option<Vec<_>>>() else {
+            return;
+        };
+        let total = |readings: &[Reading]| readings.iter().map(|reading| reading.value).sum::<f64>();
+        let waited = |at: usize| total(&corrected[at]) < (1.0 - LEAST_WAITING) * total(plain[at]);
+        // A program can bring waits on itself, as by lowering its priority. The plain times then
+        // rule out the ratio of the corrected ones.
+        let hides = |at: usize| {
+            let blocks = blocks::complete(plain[0], plain[at]);
+            if blocks.len() < stats::least_pairs(alpha) {
+                return true;
+            }
+            let ratio = |blocks: &[Block]| measure::paired_ratio(blocks, true, self.rule, alpha);
+            let claimed = ratio(&blocks::complete(&corrected[0], &corrected[at])).estimate;
+            let costs = rare_costs::costs(&blocks);
+            ratio(&blocks).rules_out(claimed, self.rule.margin)
+                || (rare_costs::is_one_sided(&costs, claimed)
+                    && stats::ratio_of_means(&costs, ALPHA).rules_out(claimed, NOTABLE))
+        };
+        if (0..rows.len()).any(waited) && !(1..rows.len()).any(hides) {
+            for (&row, readings) in rows.iter().zip(corrected) {
+                self.plain.insert(row, std::mem::replace(&mut self.readings[row], readings));
+            }
+        }
+    }
+
+    pub fn leaves_out_waits(&self, row: usize) -> bool {
+        self.plain.contains_key(&row)
     }
 
     /// How two rows of one campaign were launched.
@@ -84,37 +109,57 @@ impl<'s, 'a> Column<'s, 'a> {
         }
     }
 
-    /// `None` where the two rows have nothing to compare.
+    /// The result is `None` where the two rows have nothing to compare.
     pub fn compare(&self, rows: [usize; 2], pairing: Pairing, alpha: f64) -> Option<Comparison> {
+        // Only the rows of one group were checked against each other before their waits were left out.
+        let sides = rows.map(|row| {
+            self.plain
+                .get(&row)
+                .filter(|_| pairing != Pairing::Group)
+                .unwrap_or(&self.readings[row])
+                .as_slice()
+        });
+        if !self.source.can_compare(sides[0].first()?, sides[1].first()?) {
+            return None;
+        }
         let paired = pairing != Pairing::Unpaired;
-        let measure = if paired { self.paired(rows, pairing, alpha) } else { self.unpaired(rows, alpha) }?;
-        let signed = rows.iter().flat_map(|&row| &self.readings[row]).any(|reading| reading.value < 0.0);
-        let stated = |ratio: f64| (ratio.is_finite() && !signed).then_some(ratio.max(0.0));
+        let measure = match paired {
+            true => self.paired(rows, sides, pairing, alpha),
+            false => self.unpaired(rows, sides, alpha),
+        }?;
+        let (shown, allowance) = self.allow(rows, measure.ratio, paired);
+        let judged = Judged {
+            ratio: shown.estimate,
+            interval: shown.interval.map(Interval::from),
+            measured: measure.ratio.interval.map(Interval::from),
+        };
+        let signed = sides.iter().copied().flatten().any(|reading| reading.value < 0.0);
+        let from_zero = level(sides[0]) == 0.0;
+        let stated = |ratio: f64| (!signed && (!from_zero || ratio == 1.0)).then_some(ratio.max(0.0));
         let mut comparison = Comparison {
             baseline: rows[0],
             candidate: rows[1],
             metric: self.source.info.name.clone(),
-            ratio: stated(measure.ratio.estimate),
-            interval: measure
-                .ratio
-                .interval
-                .and_then(|(low, high)| stated(low).zip(stated(high)))
-                .map(Interval::from),
+            ratio: stated(shown.estimate),
+            interval: shown.interval.and_then(|it| stated(it.0).zip(stated(it.1))).map(Interval::from),
             level: 1.0 - alpha,
-            verdict: self.confirmed_verdict(&measure, rows, pairing, alpha)?,
+            verdict: self.rule.verdict(judged.interval),
+            mean: measure.mean.map(|mean| {
+                let interval = mean.interval.map(Interval::from);
+                Change { ratio: mean.estimate, interval, verdict: self.rule.verdict(interval) }
+            }),
             paired,
             blocks: measure.blocks,
             difference: measure.difference,
-            difference_interval: measure.difference_interval.map(Interval::from),
+            difference_interval: measure.difference_interval,
             caveats: Vec::new(),
+            judged,
         };
-        let [old, new] = rows.map(|row| &self.subjects[row]);
-        if self.source.is_counter() && old.counted_by() != new.counted_by() {
-            (comparison.ratio, comparison.interval, comparison.verdict) = (None, None, Verdict::Inconclusive);
-            comparison.caveats.push(Caveat::UnlikeCounts);
-        } else if self.source.info.shown {
+        if self.source.info.shown {
             comparison.caveats = self.caveats(&comparison, &measure, alpha);
+            comparison.caveats.extend(allowance);
         }
+        self.withhold(&mut comparison);
         Some(comparison)
     }
 
@@ -123,116 +168,101 @@ impl<'s, 'a> Column<'s, 'a> {
         Some(Change { ratio: ratio?, interval, verdict })
     }
 
-    /// Chance alone moves a 95% interval off no change in one run of 20, but seldom far. Unpaired
-    /// intervals have the drift allowance against that.
-    fn confirmed_verdict(
+    fn paired(
         &self,
-        measure: &Measure,
         rows: [usize; 2],
+        sides: [&[Reading<'a>]; 2],
         pairing: Pairing,
         alpha: f64,
-    ) -> Option<Verdict> {
-        let judge = |ratio| verdict(ratio, self.judging.margin, self.source.info.better);
-        let first = judge(measure.ratio);
-        let clear = |(low, high)| low > 1.0 + self.judging.margin || high < 1.0 - self.judging.margin;
-        if pairing == Pairing::Unpaired
-            || !matches!(first, Verdict::Faster | Verdict::Slower)
-            || measure.ratio.interval.is_some_and(clear)
-        {
-            return Some(first);
-        }
-        let strictest_possible = (1.0 - measure.blocks as f64).exp2();
-        Some(judge(self.paired(rows, pairing, (alpha / CONFIRMING).max(strictest_possible))?.ratio))
-    }
-
-    fn paired(&self, rows: [usize; 2], pairing: Pairing, alpha: f64) -> Option<Measure> {
-        let [baseline, candidate] = rows.map(|row| in_block_order(&self.readings[row]));
-        let blocks = blocks::complete(&baseline, &candidate);
-        let machine = |block: &blocks::Block| self.subjects[rows[0]].machine(block.baseline[0].launch);
+    ) -> Option<Measure> {
+        let blocks = blocks::complete(sides[0], sides[1]);
+        let machine = |block: &Block| self.subjects[rows[0]].machine(block.baseline[0].launch);
         let first = machine(blocks.first()?);
-        let mut without_waits = None;
-        let ratio = if all_positive(&baseline) && all_positive(&candidate) {
-            let values = blocks.iter().map(|block| block.log_ratio(pairing == Pairing::Group)).collect_vec();
-            if self.source.is_time() {
-                without_waits = undisturbed_shift(&blocks, &values, alpha);
-            }
-            without_waits.unwrap_or_else(|| stats::paired_shift(values, alpha)).map(f64::exp)
-        } else {
-            relative(stats::paired_shift(blocks.iter().map(blocks::Block::difference), alpha), &baseline)
-        };
         let on_first = blocks.iter().filter(|block| machine(block) == first);
-        let differences = stats::sorted(on_first.map(blocks::Block::difference));
+        let differences = stats::sorted(on_first.map(Block::difference));
+        let ratio = measure::paired_ratio(&blocks, pairing == Pairing::Group, self.rule, alpha);
+        let mean = || rare_costs::paired(&blocks, ratio.estimate, self.rule.margin, alpha);
         Some(Measure {
             ratio,
-            allowance: 0.0,
-            without_waits: without_waits.is_some(),
+            mean: self.has_mean(sides).then(mean).flatten(),
+            from_samples: false,
             blocks: blocks.len(),
             difference: stats::quantile(&differences, 0.5),
-            difference_interval: stats::median_interval(&differences, ALPHA),
+            difference_interval: stats::median_interval(&differences, ALPHA).map(Interval::from),
         })
     }
 
-    fn unpaired(&self, rows: [usize; 2], alpha: f64) -> Option<Measure> {
-        let [old, new] = rows.map(|row| by_machine(&self.subjects[row], &self.readings[row]));
+    fn unpaired(&self, rows: [usize; 2], sides: [&[Reading<'a>]; 2], alpha: f64) -> Option<Measure> {
+        let [old, new] = [0, 1].map(|at| by_machine(&self.subjects[rows[at]], sides[at]));
         let shared = old.iter().cartesian_product(&new).find(|(old, new)| old.0 == new.0);
         let ((_, baseline), (_, candidate)) = shared.or(old.first().zip(new.first()))?;
-        let shift = |scale: fn(f64) -> f64| {
-            let [old, new] =
-                [baseline, candidate].map(|side| side.iter().map(|it| scale(it.value)).collect_vec());
-            stats::unpaired_shift(&old, &new, alpha)
-        };
-        let mut ratio = match all_positive(baseline) && all_positive(candidate) {
-            true => shift(f64::ln).map(f64::exp),
-            false => relative(shift(|value| value), baseline),
-        };
-        // With no pairs to check it against, taking out the waits for a CPU can only add doubt.
-        if let Some(sides) =
-            self.source.is_time().then(|| undisturbed(baseline).zip(undisturbed(candidate))).flatten()
-        {
-            let [old, new] = [sides.0, sides.1].map(|side| side.into_iter().map(f64::ln).collect_vec());
-            let other = stats::unpaired_shift(&old, &new, alpha).map(f64::exp).interval;
-            ratio.interval = ratio.interval.zip(other).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+        let measure = measure::unpaired([baseline, candidate], self.source.is_time(), self.rule, alpha);
+        let mean = || rare_costs::unpaired(baseline, candidate, measure.ratio.estimate);
+        Some(Measure { mean: self.has_mean(sides).then(mean).flatten(), ..measure })
+    }
+
+    fn has_mean(&self, sides: [&[Reading]; 2]) -> bool {
+        self.source.info.shown && self.source.is_cost() && sides.into_iter().all(all_positive)
+    }
+
+    /// Widens an interval for what no number of launches can show: the machine's drift between
+    /// unpaired rows, or the pages that two copies of one file were given. The caveat says which.
+    fn allow(&self, rows: [usize; 2], ratio: Shift, paired: bool) -> (Shift, Option<Caveat>) {
+        let Some((low, high)) = ratio.interval.filter(|_| self.rule.drifts) else { return (ratio, None) };
+        if !paired {
+            let drifted = (low / (1.0 + self.drift), high * (1.0 + self.drift));
+            return (ratio.spanning(Some(drifted)), Some(Caveat::Unpaired { allowance: self.drift }));
         }
-        let allowance = if self.source.drifts() { self.drift } else { 0.0 };
-        let blocks = baseline.len().min(candidate.len());
-        // Many launches on one side cannot make up for too few on the other.
-        let enough = ratio.interval.filter(|_| blocks >= stats::least_pairs(ALPHA));
-        ratio.interval =
-            enough.map(|(low, high)| (low.min(low / (1.0 + allowance)), high.max(high * (1.0 + allowance))));
-        let difference = level(candidate) - level(baseline);
-        Some(Measure {
-            ratio,
-            allowance,
-            without_waits: false,
-            blocks,
-            difference,
-            difference_interval: None,
-        })
+        let copies = self.subjects[rows[0]].runs_a_copy_of(&self.subjects[rows[1]]);
+        if copies && (ratio.estimate - 1.0).abs() < COPY_BIAS && ratio.rules_out(1.0, 0.0) {
+            return (ratio.spanning(Some((1.0, 1.0))), Some(Caveat::Copies));
+        }
+        (ratio, None)
+    }
+
+    /// Takes back a verdict that the interval gives, where something else speaks against it.
+    fn withhold(&self, comparison: &mut Comparison) {
+        let [old, new] = [comparison.baseline, comparison.candidate].map(|row| &self.subjects[row]);
+        let contradicts = |mean: Change| match comparison.verdict {
+            Verdict::Equivalent => mean.verdict != Verdict::Equivalent,
+            Verdict::Inconclusive => false,
+            verdict => ![verdict, Verdict::Inconclusive].contains(&mean.verdict),
+        };
+        if comparison.mean.is_some_and(contradicts) {
+            comparison.verdict = Verdict::Inconclusive;
+        }
+        if self.source.is_counter() && old.counted_by() != new.counted_by() {
+            (comparison.ratio, comparison.interval, comparison.mean) = (None, None, None);
+            comparison.caveats.clear();
+            comparison.withhold(Caveat::UnlikeCounts);
+        } else if old.exit_codes().zip(new.exit_codes()).is_some_and(|(old, new)| old != new) {
+            comparison.withhold(Caveat::UnlikeExits);
+        }
     }
 
     fn caveats(&self, comparison: &Comparison, measure: &Measure, alpha: f64) -> Vec<Caveat> {
         let [old, new] = [comparison.baseline, comparison.candidate].map(|row| &self.subjects[row]);
         let of = if comparison.paired && new.in_rounds { Repeats::Rounds } else { new.repeats() };
+        let Judged { ratio, interval, measured } = comparison.judged;
         let mut caveats = Vec::new();
-        if measure.ratio.interval.is_none() {
-            let unpaired = || stats::least_unpaired(alpha).max(stats::least_pairs(ALPHA));
-            let needed = if comparison.paired { stats::least_pairs(alpha) } else { unpaired() };
-            caveats.push(Caveat::TooFew { needed, of });
-        } else if comparison.interval.is_none() {
-            caveats.push(Caveat::NoRatio);
-        } else if comparison.verdict == Verdict::Inconclusive {
-            caveats.extend(to_settle(measure, self.judging.margin, of));
+        match measured.zip(interval) {
+            None => {
+                let unpaired = || stats::least_unpaired(alpha).max(stats::least_pairs(ALPHA));
+                let needed = if comparison.paired { stats::least_pairs(alpha) } else { unpaired() };
+                caveats.push(Caveat::TooFew { needed, of });
+            }
+            Some(_) if measure.from_samples => caveats.push(Caveat::FromSamples),
+            Some(_) if comparison.interval.is_none() => caveats.push(Caveat::NoRatio),
+            Some(both) if comparison.verdict == Verdict::Inconclusive || self.rule.limit.is_some() => {
+                caveats.extend(self.rule.to_settle(ratio, both.into(), (measure.blocks, of)));
+            }
+            Some(_) => {}
         }
-        let waited = |row: usize| {
-            let summary = disturbance(self.readings[row].iter().map(|reading| reading.launch));
-            summary.and_then(|summary| summary.waiting).is_some_and(|share| share >= 0.01)
-        };
-        if measure.without_waits && (waited(comparison.baseline) || waited(comparison.candidate)) {
-            caveats.push(Caveat::WithoutWaits);
+        if let Some(mean) = comparison.mean {
+            caveats
+                .push(Caveat::RareCosts { ratio: mean.ratio, sure: mean.verdict != Verdict::Inconclusive });
         }
-        if measure.allowance > 0.0 {
-            caveats.push(Caveat::Unpaired { allowance: measure.allowance });
-        }
+        caveats.extend(self.leaves_out_waits(comparison.candidate).then_some(Caveat::WithoutWaits));
         if let Some((baseline, candidate)) = old.condition.worker_count().zip(new.condition.worker_count())
             && baseline != candidate
         {
@@ -240,83 +270,4 @@ impl<'s, 'a> Column<'s, 'a> {
         }
         caveats
     }
-}
-
-/// The shift once other processes' turns on the CPU are taken out. `None` where few blocks allow
-/// that, or the plain `log_ratios` rule the result out: the waits are then part of what differs.
-fn undisturbed_shift(blocks: &[blocks::Block], log_ratios: &[f64], alpha: f64) -> Option<Shift> {
-    const BEYOND_CHANCE: f64 = 1e-4;
-    let corrected = blocks.iter().map(blocks::Block::undisturbed_log_ratio).collect_vec();
-    if 2 * corrected.iter().flatten().count() <= blocks.len() {
-        return None;
-    }
-    let shift = stats::paired_shift(
-        corrected.iter().zip(log_ratios).map(|(own, plain)| own.unwrap_or(*plain)),
-        alpha,
-    );
-    let plain = stats::sorted(log_ratios.iter().copied());
-    let (low, high) =
-        stats::median_interval(&plain, BEYOND_CHANCE).unwrap_or((plain[0], plain[plain.len() - 1]));
-    (low..=high).contains(&shift.estimate).then_some(shift)
-}
-
-/// Merged shards hold their blocks out of order.
-fn in_block_order<'r, 'a>(readings: &'r [Reading<'a>]) -> Cow<'r, [Reading<'a>]> {
-    let mut readings = Cow::from(readings);
-    if !readings.is_sorted_by_key(|reading| reading.launch.block) {
-        readings.to_mut().sort_by_key(|reading| reading.launch.block);
-    }
-    readings
-}
-
-fn all_positive(readings: &[Reading]) -> bool {
-    readings.iter().all(|reading| reading.value > 0.0 && reading.samples.iter().all(|sample| *sample > 0.0))
-}
-
-/// Zero has no logarithm, so such data is compared by difference, as a share of the baseline.
-fn relative(difference: Shift, baseline: &[Reading]) -> Shift {
-    let scale = level(baseline).abs();
-    difference.map(|difference| if difference == 0.0 { 1.0 } else { 1.0 + difference / scale })
-}
-
-fn verdict(ratio: Shift, margin: f64, better: Better) -> Verdict {
-    let Some((low, high)) = ratio.interval else { return Verdict::Inconclusive };
-    let margin = margin + ROUNDING;
-    let (rise, fall) = match better {
-        Better::Lower => (Verdict::Slower, Verdict::Faster),
-        Better::Higher => (Verdict::Faster, Verdict::Slower),
-        Better::Unknown => return Verdict::Inconclusive,
-    };
-    if low > 1.0 && ratio.estimate > 1.0 + margin {
-        rise
-    } else if high < 1.0 && ratio.estimate < 1.0 - margin {
-        fall
-    } else if low >= 1.0 - margin && high <= 1.0 + margin {
-        Verdict::Equivalent
-    } else {
-        Verdict::Inconclusive
-    }
-}
-
-/// The count at which the interval would give a verdict, if the estimate stayed where it is and
-/// the width fell with the square root of the count. `None` where drift alone leaves no room.
-fn to_settle(measure: &Measure, margin: f64, of: Repeats) -> Option<Caveat> {
-    let (low, high) = measure.ratio.interval?;
-    let change = (measure.ratio.estimate - 1.0).abs();
-    let room = match change > margin {
-        true if measure.allowance > 0.0 => change,
-        true => (change / CONFIRMING_WIDTH).max(change - margin),
-        false => margin - change,
-    } - measure.allowance;
-    if room <= 0.0 && measure.allowance > 0.0 {
-        return None;
-    }
-    // An interval that would only just do falls short in every second run.
-    let factor = (1.2 * ((high - low) / 2.0 - measure.allowance) / room).powi(2).max(1.5);
-    if factor > 100.0 {
-        return Some(Caveat::AtMargin { margin });
-    }
-    let needed = (measure.blocks as f64 * factor).ceil() as usize;
-    let step = 10usize.pow(needed.ilog10().saturating_sub(1).max(1));
-    Some(Caveat::WouldSettle { needed: needed.next_multiple_of(step), of })
 }

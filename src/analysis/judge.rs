@@ -6,8 +6,8 @@ use super::estimate::{by_machine, estimate};
 use super::metrics::{Source, catalogue};
 use super::subject::Subject;
 use super::{
-    ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, gate, matrix, predecessor, sweep,
-    warnings,
+    ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, gate, gather, geomean, level, matrix,
+    predecessor, sweep, warnings,
 };
 use crate::record::{Axis, Evidence, Order, Plan, Sort};
 
@@ -36,6 +36,9 @@ pub fn analyze(evidence: &Evidence) -> Result<Report, Error> {
         report.matrix.sweeps = sweep::sweeps(&report, plan, time);
     }
     report.matrix.best = matrix::best(&report, plan, &columns[0]);
+    if let Some(asked) = plan.count.precision {
+        check_precision(&mut report, asked);
+    }
     Ok(conclude(report))
 }
 
@@ -62,7 +65,7 @@ pub(super) fn outline(plan: &Plan, subjects: &mut [Subject]) -> (Vec<Row>, Vec<R
 }
 
 /// Each baseline and candidate that are both valid and measured.
-pub(super) fn pairs(rows: &[Row], groups: &[RowGroup]) -> Vec<[usize; 2]> {
+fn pairs(rows: &[Row], groups: &[RowGroup]) -> Vec<[usize; 2]> {
     let valid = |&row: &usize| rows[row].status == Status::Ok && rows[row].processes > 0;
     let pair = |(candidate, row): (usize, &Row)| Some([groups[row.group].baseline?, candidate]);
     rows.iter()
@@ -79,24 +82,16 @@ pub(super) fn fill<'s, 'a>(
     sources: &'s [Source],
     pairing: Pairing,
 ) -> Result<Vec<Column<'s, 'a>>, Error> {
-    let pairs = pairs(&report.rows, &report.groups);
     let mut kept = Vec::new();
     for (at, source) in sources.iter().enumerate() {
-        let column = Column::read(source, subjects, &report.judging)?;
+        let column = compare_rows(report, subjects, source, at == 0, pairing)?;
         for (index, row) in report.rows.iter_mut().enumerate() {
             describe(row, &column, index);
         }
-        let decisive = at == 0 || report.judging.fail_above.contains_key(&source.info.name);
-        let family =
-            pairs.iter().filter(|pair| pair.iter().all(|&row| !column.readings[row].is_empty())).count();
-        let alpha = if decisive { ALPHA / family.max(1) as f64 } else { ALPHA };
-        report.comparisons.extend(pairs.iter().filter_map(|&pair| column.compare(pair, pairing, alpha)));
-        report.metrics.push(source.info.clone());
         if at == 0 || source.is_time() {
             kept.push(column);
         }
     }
-    report.comparisons.sort_by_key(|comparison| comparison.candidate);
     for comparison in report.comparisons.iter_mut().filter(|it| it.metric == sources[0].info.name) {
         let [old, new] =
             [comparison.baseline, comparison.candidate].map(|row| report.rows[row].digest.as_ref());
@@ -104,7 +99,61 @@ pub(super) fn fill<'s, 'a>(
             .caveats
             .extend(old.zip(new).filter(|(old, new)| old != new).map(|_| Caveat::UnlikeResults));
     }
+    for comparison in report.comparisons.iter().filter(|it| it.caveats.contains(&Caveat::FromSamples)) {
+        for row in [comparison.baseline, comparison.candidate] {
+            for estimate in report.rows[row].estimates.iter_mut().filter(|it| it.metric == comparison.metric)
+            {
+                estimate.caveats.retain(|it| !matches!(it, Caveat::TooFew { .. } | Caveat::Unreplicated));
+            }
+        }
+    }
     Ok(kept)
+}
+
+/// Adds one metric to the report, with each row's comparison on it, and returns its readings.
+pub(super) fn compare_rows<'s, 'a>(
+    report: &mut Report,
+    subjects: &'s [Subject<'a>],
+    source: &'s Source,
+    is_headline: bool,
+    pairing: Pairing,
+) -> Result<Column<'s, 'a>, Error> {
+    let mut column = Column::read(source, subjects, &report.judging)?;
+    let mut pairs = pairs(&report.rows, &report.groups);
+    pairs.retain(|pair| pair.iter().all(|&row| !column.readings[row].is_empty()));
+    // Bonferroni's correction makes a table that decides something hold as a whole.
+    let decisive = is_headline || report.judging.fail_above.contains_key(&source.info.name);
+    let alpha = if decisive { table_alpha(report) / pairs.len().max(1) as f64 } else { ALPHA };
+    if source.is_time() && pairing == Pairing::Group {
+        for (baseline, candidates) in gather(pairs.iter().map(|&pair| pair.into())) {
+            column.leave_out_waits(&[vec![baseline], candidates].concat(), alpha);
+        }
+    }
+    report.comparisons.extend(pairs.iter().filter_map(|&pair| column.compare(pair, pairing, alpha)));
+    report.comparisons.sort_by_key(|comparison| comparison.candidate);
+    report.metrics.push(source.info.clone());
+    Ok(column)
+}
+
+fn table_alpha(report: &Report) -> f64 {
+    if report.is_old_against_new() { ALPHA } else { level::table_alpha(&report.campaigns[0].config.plan) }
+}
+
+/// Notes each headline interval that reaches further than `--precision` asked.
+fn check_precision(report: &mut Report, asked: f64) {
+    let missed = |reach: Option<f64>| {
+        reach.filter(|&it| it > asked).map(|reached| Caveat::PrecisionMissed { asked, reached })
+    };
+    let headline = &report.metrics[0].name;
+    for comparison in report.comparisons.iter_mut().filter(|it| it.metric == *headline) {
+        let judged = comparison.judged;
+        comparison.caveats.extend(missed(judged.measured.and_then(|it| it.reach(judged.ratio))));
+    }
+    for row in report.rows.iter_mut().filter(|row| report.groups[row.group].baseline.is_none()) {
+        for estimate in row.estimates.iter_mut().filter(|it| it.metric == *headline) {
+            estimate.caveats.extend(missed(estimate.interval.and_then(|it| it.reach(estimate.median))));
+        }
+    }
 }
 
 fn describe(row: &mut Row, column: &Column, index: usize) {
@@ -114,6 +163,7 @@ fn describe(row: &mut Row, column: &Column, index: usize) {
         let mut estimate = estimate(&source.info.name, readings);
         if source.info.shown {
             estimate.caveats = warnings::caveats(subject, source, readings, &estimate);
+            estimate.caveats.extend(column.leaves_out_waits(index).then_some(Caveat::WithoutWaits));
         }
         if machines.len() > 1 {
             match row.machines.iter_mut().find(|(known, _)| known == machine) {
@@ -138,7 +188,7 @@ pub(super) fn conclude(mut report: Report) -> Report {
             group.rows.sort_by(|a, b| time(a).total_cmp(&time(b)));
         }
     }
-    report.matrix.geometric_means = super::geomean::geometric_means(&report);
+    report.matrix.geometric_means = geomean::geometric_means(&report, table_alpha(&report));
     report.gate = gate::gate(&report);
     report
 }

@@ -29,6 +29,13 @@ pub(super) struct Reading<'a> {
     pub position: usize,
 }
 
+impl Reading<'_> {
+    /// Whether the driver told the launch how many iterations to do.
+    fn is_paced(&self) -> bool {
+        self.launch.kernel.as_ref().is_some_and(|run| run.iterations.is_some())
+    }
+}
+
 impl Source {
     fn new(name: &str, label: &str, unit: &str, better: Better) -> Self {
         let info = MetricInfo {
@@ -59,6 +66,23 @@ impl Source {
     pub fn is_counter(&self) -> bool {
         use Metric::{BranchMisses, CacheMisses, CacheReferences, Cycles, Instructions};
         matches!(self.collected, Some(Cycles | Instructions | CacheReferences | CacheMisses | BranchMisses))
+    }
+
+    /// Whether it is time or work that adds up over launches, so that its mean is what a user pays.
+    pub fn is_cost(&self) -> bool {
+        self.info.better == Better::Lower && (self.info.unit == "s" || self.is_counter())
+    }
+
+    /// Whether a reading is the total of a launch whose iterations the driver chose to fill a time.
+    /// Such a total says nothing of the kernel's speed. Its memory does not depend on that choice.
+    pub fn is_paced_total(&self, reading: &Reading) -> bool {
+        reading.is_paced() && reading.samples.is_empty() && self.info.unit != "B"
+    }
+
+    /// Whether the readings of two rows are figures of the same kind.
+    pub fn can_compare(&self, baseline: &Reading, candidate: &Reading) -> bool {
+        let alike = self.is_time() || self.info.unit == "B" || baseline.is_paced() == candidate.is_paced();
+        alike && !self.is_paced_total(baseline) && !self.is_paced_total(candidate)
     }
 
     /// Whether it moves with the machine's speed and load. Sizes and amounts of work do not.
@@ -92,6 +116,10 @@ impl Source {
             };
             readings.push(Reading { value, samples, launch, position });
         }
+        // A row never mixes figures per iteration with those of whole launches.
+        if readings.iter().any(|reading| !reading.samples.is_empty()) {
+            readings.retain(|reading| !self.is_paced_total(reading));
+        }
         Ok(readings)
     }
 
@@ -123,7 +151,7 @@ pub(super) fn catalogue(subjects: &[Subject], judging: &Judging) -> Result<Vec<S
             vec![known.first().filter(|_| !known.iter().any(|name| name == TIME)).map_or(TIME, |name| name)];
     }
     let mut sources = Vec::new();
-    for name in names.into_iter().chain(judging.fail_above.keys().map(String::as_str)).unique() {
+    for name in names.into_iter().chain(judging.gated_metrics()).unique() {
         let found = rest.iter().position(|source| source.info.name == name).map(|at| rest.remove(at));
         let mut source = match found.or_else(|| Source::built_in(name)) {
             Some(source) => source,

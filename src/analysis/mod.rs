@@ -2,9 +2,11 @@
 //! always gives the same report.
 //!
 //! In order: `subject` sorts launches by condition, `correctness` decides which conditions are
-//! valid, `metrics` reads one value from each launch, `estimate` and `warnings` describe each row,
-//! `blocks` and `comparison` judge it against its baseline, `predecessor` withholds a verdict that
-//! the order spoiled, and `gate`, `sweep` and `matrix` look across rows. `judge` runs those steps.
+//! valid, and `metrics` reads one value from each launch. `estimate` and `warnings` describe each row.
+//! `comparison` holds it against its baseline, with an interval from `measure`, a mean cost from
+//! `rare_costs` and a verdict from `rule`. `predecessor` withholds a verdict that the order spoiled,
+//! and `gate`, `geomean`, `sweep` and `matrix` look across rows. `judge` runs those steps for a
+//! report, and `standing` runs some of them between blocks, for the scheduler.
 
 mod blocks;
 mod campaign;
@@ -20,10 +22,13 @@ mod interference;
 mod judge;
 mod level;
 mod matrix;
+mod measure;
 mod metrics;
 mod old_new;
 mod predecessor;
+mod rare_costs;
 mod report;
+mod rule;
 mod standing;
 mod subject;
 mod sweep;

@@ -4,7 +4,7 @@
 
 use super::comparison::Column;
 use super::metrics::Reading;
-use super::{Caveat, Comparison, Report, Verdict};
+use super::{Caveat, Comparison, Report};
 use crate::record::{Launch, TIME};
 use crate::stats;
 use crate::stats::constants::{
@@ -61,9 +61,7 @@ pub(super) fn withhold(report: &mut Report, time: &Column, launches: &[Launch]) 
     let caveats: Vec<_> = report.comparisons.iter().map(spoiled_by).collect();
     for (comparison, caveat) in report.comparisons.iter_mut().zip(caveats) {
         let Some(caveat) = caveat else { continue };
-        comparison.verdict = Verdict::Inconclusive;
-        comparison.caveats.retain(|it| !matches!(it, Caveat::WouldSettle { .. } | Caveat::AtMargin { .. }));
-        comparison.caveats.insert(0, caveat);
+        comparison.withhold(caveat);
     }
 }
 

@@ -58,15 +58,16 @@ impl Report {
         self.campaigns.len() == 2
     }
 
-    /// 1 for a failed command, hook or check; 3 for a regression; 4 if the gate cannot judge; else 0.
+    /// 1 for a failed command, hook or check; 3 for a regression; 4 if the gate fails without being
+    /// sure of one; and otherwise 0.
     pub fn exit_status(&self) -> u8 {
         let failed = self.rows.iter().any(|row| matches!(row.status, Status::Failed | Status::TimedOut))
             || self.campaigns.iter().any(|campaign| !campaign.hook_failures.is_empty());
-        match self.gate.as_ref().map(|gate| gate.outcome) {
+        match &self.gate {
             _ if failed => 1,
-            Some(GateOutcome::Regression) => 3,
-            Some(GateOutcome::CannotJudge) => 4,
-            Some(GateOutcome::Passed) | None => 0,
+            Some(gate) if gate.outcome == GateOutcome::Regression => 3,
+            Some(gate) if gate.findings.iter().any(|finding| finding.fails) => 4,
+            _ => 0,
         }
     }
 }
@@ -265,9 +266,12 @@ pub struct Comparison {
     pub ratio: Option<f64>,
     /// Of the ratio, at `level`. `None` with too few blocks.
     pub interval: Option<Interval>,
-    /// 0.95, or higher where several comparisons must hold together.
+    /// 0.95, or higher where several comparisons, or several looks of a gate, must hold together.
     pub level: f64,
+    /// Where `interval` lies against the margin, unless a caveat says why that is withheld.
     pub verdict: Verdict,
+    /// The change in mean cost, where rare costs set it apart from `ratio`.
+    pub mean: Option<Change>,
     pub paired: bool,
     /// Complete blocks; for unpaired data, the launches of the side that has fewer.
     pub blocks: usize,
@@ -277,6 +281,29 @@ pub struct Comparison {
     pub difference_interval: Option<Interval>,
     /// A metric that is not shown has only those that withhold its verdict.
     pub caveats: Vec<Caveat>,
+    pub(crate) judged: Judged,
+}
+
+impl Comparison {
+    /// Takes its verdicts back, for a reason that no number of launches would remove.
+    pub(super) fn withhold(&mut self, reason: Caveat) {
+        use Caveat::{AtLimit, AtMargin, RareCosts, WouldSettle};
+        (self.verdict, self.mean) = (Verdict::Inconclusive, None);
+        self.caveats.retain(|it| {
+            !matches!(it, WouldSettle { .. } | AtMargin { .. } | AtLimit { .. } | RareCosts { .. })
+        });
+        self.caveats.insert(0, reason);
+    }
+}
+
+/// A change as the gate and the scheduler read it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Judged {
+    /// For values that have no ratio, this is 1 plus their difference as a share of the baseline.
+    pub ratio: f64,
+    pub interval: Option<Interval>,
+    /// The interval before any allowance for drift or for copies.
+    pub measured: Option<Interval>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -293,6 +320,9 @@ pub struct Gate {
 pub enum GateOutcome {
     #[strum(to_string = "passed")]
     Passed,
+    /// An interval lies across its limit.
+    #[strum(to_string = "undecided")]
+    Undecided,
     #[strum(to_string = "could not judge")]
     CannotJudge,
     #[strum(to_string = "failed")]
@@ -302,6 +332,8 @@ pub enum GateOutcome {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub outcome: GateOutcome,
+    /// Whether it fails the build. Only an undecided finding may leave the exit status at 0.
+    pub fails: bool,
     pub row: Option<usize>,
     pub metric: Option<String>,
     /// A whole sentence, which names the row.

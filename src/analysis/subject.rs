@@ -2,6 +2,7 @@
 
 use super::{Error, Repeats};
 use crate::record::{Condition, Evidence, KernelRun, Launch, Order, Outcome, Phase, Plan, Schedule, Session};
+use std::collections::BTreeSet;
 
 /// A condition, with what is needed to judge it.
 pub(super) struct Subject<'a> {
@@ -70,6 +71,24 @@ impl<'a> Subject<'a> {
         let (_, launch) = self.measured.first()?;
         let method = self.sessions.get(launch.session).and_then(|session| session.counting.as_deref());
         Some((self.machine(launch), method))
+    }
+
+    /// The ways in which its measured launches ended. Another tool's file may not say.
+    pub fn exit_codes(&self) -> Option<BTreeSet<Option<i32>>> {
+        let codes: BTreeSet<_> = self.measured.iter().map(|(_, launch)| launch.exit_code).collect();
+        (!self.imported || !codes.contains(&None)).then_some(codes)
+    }
+
+    /// Whether the two run the same bytes from different paths, and differ in nothing else.
+    pub fn runs_a_copy_of(&self, other: &Self) -> bool {
+        let (own, other) = (self.condition, other.condition);
+        let Some((file, copy)) = own.executable.as_ref().zip(other.executable.as_ref()) else { return false };
+        let setting = |it: &'a Condition| {
+            let surroundings = (&it.env, &it.directory, &it.input, &it.output, &it.hooks);
+            (it.argv.get(1..), &it.case, it.workers, it.placement, &it.commit, surroundings)
+        };
+        let same_bytes = file.sha256.is_some() && file.sha256 == copy.sha256;
+        same_bytes && file.path != copy.path && own.commit.is_none() && setting(own) == setting(other)
     }
 
     /// What it sent in the launches that succeeded, in any phase.

@@ -124,8 +124,15 @@ pub struct GeometricMean {
     pub baseline: String,
     pub candidate: String,
     pub ratio: f64,
+    /// It is `None` where some row has no interval.
+    #[serde(skip)]
+    pub interval: Option<Interval>,
+    pub level: f64,
     /// How many matched rows it covers.
     pub rows: usize,
+    /// The interval before any allowance for drift or for copies.
+    #[serde(skip)]
+    pub(crate) measured: Option<Interval>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -26,6 +26,7 @@ pub(super) fn caveats(
         caveats.extend(across_launches(readings, estimate.median));
         caveats.extend(incidents(readings));
     }
+    caveats.extend(source.is_paced_total(&readings[0]).then_some(Caveat::WholeLaunch));
     // Another tool's file may not say how a launch ended.
     let ignored =
         readings.iter().filter(|it| it.launch.exit_code.map_or(subject.schedule.is_some(), |code| code != 0));
@@ -56,6 +57,9 @@ fn slow_warmup(subject: &Subject, estimate: &Estimate) -> Option<Caveat> {
 fn overhead(subject: &Subject, median: f64) -> Option<Caveat> {
     let schedule = subject.schedule?;
     let shell = schedule.shell_startup_seconds.filter(|_| subject.condition.through_shell);
+    if shell.or(schedule.launch_floor_seconds).is_some_and(|floor| floor >= median) {
+        return Some(Caveat::AtLaunchFloor);
+    }
     let shell =
         shell.filter(|seconds| median < 10.0 * seconds).map(|seconds| Caveat::ShellStartup { seconds });
     let floor = schedule.launch_floor_seconds.filter(|floor| median < 5.0 * floor);
@@ -103,6 +107,12 @@ fn within_launches(readings: &[Reading]) -> Option<Caveat> {
 /// At most one, since a step in time looks like two modes as well.
 fn across_launches(readings: &[Reading], median: f64) -> Option<Caveat> {
     let values: Vec<f64> = readings.iter().map(|reading| reading.value).collect();
+    // The cut lies in a gap, so that the low end of one wide spread is not taken for such launches.
+    let (short, rest): (Vec<f64>, Vec<f64>) = values.iter().partition(|&&value| value * OTHER_WORK < median);
+    let longest = short.iter().copied().reduce(f64::max);
+    if longest.is_some_and(|longest| rest.iter().all(|value| *value > 2.0 * longest)) {
+        return Some(Caveat::NoWork { launches: short.len(), seconds: stats::median(short) });
+    }
     if let Some(change) = stats::trend(&values) {
         return Some(Caveat::Trend { change });
     }

@@ -145,10 +145,18 @@ pub struct Judging {
     pub single_thread_reference: Option<String>,
 }
 
+/// The key in [`Judging::fail_above`] whose limit is for the geometric mean of the headline's changes.
+pub const GEOMEAN: &str = "geomean";
+
 impl Judging {
     /// The metrics that are shown or gated.
     pub fn metric_names(&self) -> impl Iterator<Item = &str> {
-        self.metrics.iter().map(|metric| &metric.name).chain(self.fail_above.keys()).map(String::as_str)
+        self.metrics.iter().map(|metric| metric.name.as_str()).chain(self.gated_metrics())
+    }
+
+    /// The metrics that have a limit for each row.
+    pub fn gated_metrics(&self) -> impl Iterator<Item = &str> {
+        self.fail_above.keys().map(String::as_str).filter(|name| *name != GEOMEAN)
     }
 }
 

@@ -53,7 +53,7 @@ impl Serialize for Document<'_> {
         let name = |row: usize| &report.rows[row].condition.name;
         let gate = report.gate.as_ref().map(|gate| {
             let findings = gate.findings.iter().map(
-                |it| json!({"outcome": it.outcome, "name": it.row.map(name), "metric": it.metric, "reason": it.reason}),
+                |it| json!({"outcome": it.outcome, "fails": it.fails, "name": it.row.map(name), "metric": it.metric, "reason": it.reason}),
             );
             json!({"outcome": gate.outcome, "thresholds": report.judging.fail_above, "findings": list(findings)})
         });
@@ -170,6 +170,7 @@ fn comparison(report: &Report, it: &Comparison) -> Value {
         "low": it.interval.map(|interval| interval.low),
         "high": it.interval.map(|interval| interval.high),
         "verdict": it.verdict,
+        "mean": it.mean.map(change),
         "level": it.level,
         "paired": it.paired,
         "blocks": it.blocks,
@@ -232,7 +233,7 @@ fn analyses(report: &Report) -> Value {
         "throughput": list(throughput),
         "single_thread": list(matrix.single_thread.iter().map(contrast)),
         "placement": list(matrix.placement.iter().map(contrast)),
-        "geometric_means": matrix.geometric_means,
+        "geometric_means": list(matrix.geometric_means.iter().map(|it| bounded(json!(it), it.interval))),
         "variance": list(variance),
     })
 }

@@ -59,9 +59,45 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
             let (count, flag) = count(needed, of);
             format!("An interval or a verdict takes {count}: {flag}")
         }
-        Caveat::WouldSettle { needed, of } => {
+        Caveat::WouldSettle { needed, of, limit } => {
             let (count, flag) = count(needed, of);
-            format!("About {count} would settle it: {flag}")
+            let against =
+                limit.map(|it| format!(" against the limit of {}", percent(it))).unwrap_or_default();
+            format!("About {count} would settle it{against}: {flag}")
+        }
+        Caveat::AtLimit { limit } => {
+            format!("It is too near the limit of {}, for its noise, to settle in practice.", percent(*limit))
+        }
+        Caveat::PrecisionMissed { asked, reached } => format!(
+            "The precision of {} was not reached: the interval reaches {}. Raise --time-budget or --max-runs.",
+            percent(*asked),
+            percent(*reached)
+        ),
+        Caveat::AtLaunchFloor => "This is the launch itself: an empty program takes as long.".into(),
+        Caveat::NoWork { launches, seconds } => format!(
+            "{} took only about {}, and may have done no work.",
+            plural(*launches, "launch"),
+            value(seconds)
+        ),
+        Caveat::FromSamples => "The interval is from samples within a process, since there are too few \
+             launches. It does not show how much processes differ."
+            .into(),
+        Caveat::Copies => {
+            "Both run copies of one file, which can differ by where they lie in memory, so the \
+             interval is widened to include no change."
+                .into()
+        }
+        Caveat::RareCosts { ratio, sure } => format!(
+            "Rare, large costs that medians leave out make the mean {ratio:.2} times the baseline's.{}",
+            if *sure { "" } else { " They may be the machine's doing." }
+        ),
+        Caveat::UnlikeExits => {
+            "No verdict: it does not exit as the baseline does, so they may not do the same work.".into()
+        }
+        Caveat::WholeLaunch => {
+            "This is for a whole launch, which does as many iterations as fill its time, so \
+             it is not compared."
+                .into()
         }
         Caveat::AtMargin { margin } => {
             format!(
@@ -75,8 +111,12 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
             percent(change.abs()),
             if *change > 0.0 { "longer" } else { "less" }
         ),
+        Caveat::Unpaired { allowance: 0.0 } => {
+            "Unpaired, with no allowance for the machine's drift (--drift 0).".into()
+        }
         Caveat::Unpaired { allowance } => format!(
-            "Unpaired: a change cannot be told from the machine's drift, so intervals are widened by {}.",
+            "Unpaired: a change cannot be told from the machine's drift, so intervals are widened by {}. \
+             --drift sets that allowance.",
             percent(*allowance)
         ),
         Caveat::Strays { launches } => format!(
@@ -90,7 +130,7 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
             format!("The machine was busy: {} of the time went in waiting for a CPU.", percent(*share))
         }
         Caveat::WithoutWaits => {
-            "Changes leave out the time lost to other processes; medians include it.".into()
+            "Times and changes are wall time less the waits for a CPU behind other processes.".into()
         }
         Caveat::Throttled { launches } => {
             format!("The CPU was throttled during {}.", plural(*launches, "launch"))

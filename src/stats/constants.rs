@@ -9,6 +9,37 @@ pub const ALPHA: f64 = 0.05;
 /// machines, 10% left false verdicts in 3% of unpaired runs, and no allowance left them in 42%.
 pub const DRIFT_ALLOWANCE: f64 = 0.10;
 
+/// A 95% interval misses no change in one run of 20. To keep false verdicts under one in a hundred,
+/// each side must keep this share of its reach in hand. The margin counts towards that, so only an
+/// interval that reaches past two margins is widened. At 0.4, short runs exceeded 1% in simulations.
+pub const CHANCE_ROOM: f64 = 0.5;
+
+/// The launches of one campaign share a bias that their spread does not show, from the pages and
+/// the CPU that each program was given. This much is added to each side of an interval, in squares.
+pub const CAMPAIGN_BIAS: f64 = 0.002;
+
+/// The bias is at most this many times the interval's own reach, so that exact data stays exact and
+/// any precision can be reached.
+pub const CAMPAIGN_BIAS_REACHES: f64 = 2.0;
+
+/// Two copies of one executable can differ by a few percent through where their pages lie in memory.
+/// A larger difference has another cause, such as a program that acts on its own name.
+pub const COPY_BIAS: f64 = 0.05;
+
+/// The fewest samples on each side from which the Mann-Whitney test gives a 95% interval.
+pub const LEAST_SAMPLES: usize = 4;
+
+/// The bootstrap leaves out medians whose chance, times the number of samples, is below this.
+/// Together they weigh about a thousandth, which moves no bound.
+pub const NEGLIGIBLE: f64 = 1e-3;
+
+/// An interval that would only just do falls short in every second run, so the count to settle a
+/// comparison aims at one that is this many times narrower.
+pub const SETTLING_SPARE: f64 = 1.3;
+
+/// Nobody would repeat a run at more than this many times its length.
+pub const MOST_GROWTH: f64 = 100.0;
+
 /// A change of exactly a threshold is not past it, whichever way its logarithm was rounded.
 pub const ROUNDING: f64 = 1e-12;
 
@@ -16,7 +47,41 @@ pub const ROUNDING: f64 = 1e-12;
 /// statistics are counted exactly. Beyond it, the normal curve is off by about one rank.
 pub const EXACT_PAIRS: usize = 50;
 
+// Stopping
+
+/// No run stops on what it sees before this many blocks. Fewer say little of their own spread.
+pub const FIRST_LOOK: u32 = 10;
+
+/// The share of [`ALPHA`] that each look of a gate gets. This is Pocock's group-sequential design:
+/// about ten looks, each half as long again as the last, at 1% each come to 5% together.
+pub const SEQUENTIAL_SHARE: f64 = 0.2;
+
+/// A gate sees this many launches before it passes a row, unless its budget ends first. A stall in
+/// one launch of 25 then goes unseen in under 1% of runs, where 10 launches miss it in 66%.
+pub const LAUNCHES_TO_PASS: usize = 120;
+
+// Rare costs
+
+/// The chance that the interval of a mean cost misses. It is a second chance of a false verdict, so
+/// it is stricter than [`ALPHA`].
+pub const MEAN_ALPHA: f64 = 0.01;
+
+/// Rare costs are suspected where they move the mean this far from the typical change. One launch
+/// in 120 must take seven times as long for that, which a quiet machine seldom causes.
+pub const LEAST_SURPLUS: f64 = 0.05;
+
+/// They must also weigh this many times more on one side than on the other. A neighbour's bursts
+/// even out, so they pass this test ever less often as blocks are added.
+pub const ONE_SIDED: f64 = 3.0;
+
+/// A smaller or more even departure of the mean counts where it holds at this level.
+pub const BEYOND_DOUBT: f64 = 1e-4;
+
 // Waiting for a CPU
+
+/// Waits are left out of times once they make up this share of some row. Smaller ones fall in a
+/// few launches, which a median passes over.
+pub const LEAST_WAITING: f64 = 0.01;
 
 /// A lone thread blocks to exit, and may sleep once. A program that blocks more often is talking to
 /// another, whose work on its behalf may be what it was waiting behind.

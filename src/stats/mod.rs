@@ -5,6 +5,7 @@
 
 pub mod constants;
 mod describe;
+mod means;
 mod median;
 mod ranks;
 mod shape;
@@ -12,8 +13,9 @@ mod shift;
 mod sums;
 
 pub use describe::{Summary, median, quantile, sorted};
+pub use means::ratio_of_means;
 pub use median::{bootstrap_interval, median_interval};
-pub use ranks::{least_pairs, least_unpaired, rank_sum_chance};
+pub use ranks::{deviations, least_pairs, least_unpaired, rank_sum_chance};
 pub use shape::{Modes, trend, two_modes};
 pub use shift::{Shift, paired_shift, unpaired_shift};
 

@@ -20,6 +20,11 @@ pub fn least_unpaired(alpha: f64) -> usize {
     count as usize
 }
 
+/// How many standard deviations a normal interval reaches on each side.
+pub fn deviations(alpha: f64) -> f64 {
+    -Normal::standard().inverse_cdf(alpha / 2.0)
+}
+
 pub(super) fn sign_rank(count: usize, alpha: f64) -> Option<usize> {
     // Six deviations below the middle, the tail is too small to matter.
     let first = (count / 2).saturating_sub(3 * count.isqrt() + 3);
@@ -88,6 +93,6 @@ fn last_in_tail(chances: impl Iterator<Item = f64>, alpha: f64) -> Option<usize>
 }
 
 fn normal_rank(mean: f64, variance: f64, alpha: f64) -> Option<usize> {
-    let rank = mean - 0.5 + Normal::standard().inverse_cdf(alpha / 2.0) * variance.sqrt();
+    let rank = mean - 0.5 - deviations(alpha) * variance.sqrt();
     (rank >= 0.0).then_some(rank as usize)
 }

@@ -17,6 +17,16 @@ impl Shift {
         let interval = self.interval.map(|(low, high)| (rising(low), rising(high)));
         Self { estimate: rising(self.estimate), interval }
     }
+
+    /// The same estimate, with an interval that also covers `other`. It has none unless both exist.
+    pub fn spanning(self, other: Option<(f64, f64)>) -> Self {
+        Self { interval: self.interval.zip(other).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))), ..self }
+    }
+
+    /// Whether an interval of ratios lies more than the fraction `by` away from `ratio`.
+    pub fn rules_out(self, ratio: f64, by: f64) -> bool {
+        self.interval.is_some_and(|(low, high)| low > ratio * (1.0 + by) || high * (1.0 + by) < ratio)
+    }
 }
 
 /// The median of the averages of all pairs of differences, with Wilcoxon's signed-rank interval.

@@ -68,18 +68,32 @@ fn the_exact_interval_contains_the_bootstrap_of_single_samples() {
 
 #[test]
 fn the_bootstrap_agrees_with_drawing_resamples() {
-    let mut noise = Noise::new(1);
-    let mut launch = |level: f64| sorted((0..15).map(|_| level + noise.normal()));
-    let launches: Vec<_> = (0..9).map(|at| launch(f64::from(at) / 10.0)).collect();
-    let mut pick = |count: usize| (noise.uniform() * count as f64) as usize;
-    let mut resample = || {
-        let samples = &launches[pick(9)];
-        median((0..15).map(|_| samples[pick(15)]))
-    };
-    let drawn = sorted((0..4000).map(|_| median((0..9).map(|_| resample()))));
-    let (low, high) = bootstrap_interval(&launches, 0.05);
-    assert!((quantile(&drawn, 0.015)..=quantile(&drawn, 0.035)).contains(&low));
-    assert!((quantile(&drawn, 0.965)..=quantile(&drawn, 0.985)).contains(&high));
+    for count in [4, 12, 15] {
+        let mut noise = Noise::new(1);
+        let mut launch = |level: f64| sorted((0..count).map(|_| level + noise.normal()));
+        let launches: Vec<_> = (0..9).map(|at| launch(f64::from(at) / 10.0)).collect();
+        let mut pick = |count: usize| (noise.uniform() * count as f64) as usize;
+        let mut resample = || {
+            let samples = &launches[pick(9)];
+            median((0..count).map(|_| samples[pick(count)]))
+        };
+        let drawn = sorted((0..4000).map(|_| median((0..9).map(|_| resample()))));
+        let (low, high) = bootstrap_interval(&launches, 0.05);
+        assert!((quantile(&drawn, 0.015)..=quantile(&drawn, 0.035)).contains(&low));
+        assert!((quantile(&drawn, 0.965)..=quantile(&drawn, 0.985)).contains(&high));
+    }
+}
+
+#[test]
+fn a_ratio_of_means_is_bounded_where_the_t_test_rejects() {
+    let pairs = [[1.0, 2.1], [1.2, 2.2], [0.9, 2.0], [1.1, 2.5], [1.0, 1.9], [1.3, 2.4]];
+    let mean = ratio_of_means(&pairs, 0.01);
+    assert!((mean.estimate - 13.1 / 6.5).abs() < 1e-12);
+    for bound in <[f64; 2]>::from(mean.interval.unwrap()) {
+        let residuals = Summary::of(&sorted(pairs.map(|[first, second]| second - bound * first)));
+        let t = residuals.mean / residuals.deviation.unwrap() * 6f64.sqrt();
+        assert!((t.abs() - 4.032).abs() < 1e-3, "the tables give 4.032 for 5 degrees of freedom, not {t}");
+    }
 }
 
 #[test]

@@ -111,3 +111,38 @@ fn the_rival_that_spoils_a_row_is_named() {
     );
     assert_eq!(report.comparison(2, TIME).unwrap().verdict, Verdict::Equivalent);
 }
+
+#[test]
+fn launches_that_do_no_work_are_named() {
+    let evidence = run(plan(&["a"]), 10, 1, |turn| timed(if turn.block % 5 == 2 { 0.001 } else { 0.05 }));
+    assert_eq!(caveats(&evidence), [Caveat::NoWork { launches: 2, seconds: 0.001 }]);
+}
+
+#[test]
+fn a_precision_that_was_not_reached_is_said() {
+    let missed = |names: &[(&str, f64)], asked| {
+        let mut evidence = commands(names, 10, 0.02, 1);
+        evidence.config.plan.count.precision = Some(asked);
+        let report = analyze(&evidence).unwrap();
+        let of_rows = report.rows.iter().flat_map(|row| &row.time().unwrap().caveats);
+        let all = of_rows.chain(report.comparisons.iter().flat_map(|it| &it.caveats));
+        all.filter(|it| matches!(it, Caveat::PrecisionMissed { .. })).count()
+    };
+    for names in [&[("a", 1.0)][..], &[("a", 1.0), ("b", 2.0)]] {
+        assert_eq!([missed(names, 0.005), missed(names, 0.1)], [1, 0]);
+    }
+}
+
+#[test]
+fn figures_taken_under_load_can_be_true() {
+    let mut evidence = run(plan(&["a"]), 10, 1, |turn| Launch {
+        disturbance: Some(Box::new(Disturbance {
+            steal_seconds: Some(if turn.block == 0 { 0.01 } else { 0.0 }),
+            ..Disturbance::default()
+        })),
+        ..timed(4e-4)
+    });
+    evidence.config.schedule.as_mut().unwrap().launch_floor_seconds = Some(9e-4);
+    assert_eq!(caveats(&evidence), [Caveat::AtLaunchFloor]);
+    assert!(near(analyze(&evidence).unwrap().campaigns[0].disturbance.as_ref().unwrap().steal, 0.1, 1e-9));
+}

@@ -1,9 +1,5 @@
 use super::*;
 
-fn gating(metric: &str, threshold: f64) -> Judging {
-    Judging { fail_above: [(metric.into(), threshold)].into(), ..Judging::default() }
-}
-
 fn exit(mut evidence: Evidence, judging: Judging) -> u8 {
     evidence.config.plan.judging = judging;
     analyze(&evidence).unwrap().exit_status()
@@ -13,8 +9,8 @@ fn exit(mut evidence: Evidence, judging: Judging) -> u8 {
 fn only_a_whole_interval_above_the_threshold_is_a_regression() {
     let pair = |time, blocks| commands(&[("a", 1.0), ("b", time)], blocks, 0.005, 1);
     let strict = || Judging { fail_inconclusive: true, ..gating(TIME, 0.03) };
-    assert_eq!([1.05, 1.031, 1.0, 0.5].map(|time| exit(pair(time, 20), gating(TIME, 0.03))), [3, 0, 0, 0]);
-    assert_eq!([1.05, 1.031, 1.0].map(|time| exit(pair(time, 20), strict())), [3, 4, 0]);
+    assert_eq!([1.05, 1.0, 0.5].map(|time| exit(pair(time, 20), gating(TIME, 0.03))), [3, 0, 0]);
+    assert_eq!([1.05, 1.029, 1.0].map(|time| exit(pair(time, 20), strict())), [3, 4, 0]);
     assert_eq!(exit(pair(1.0, 5), gating(TIME, 0.03)), 4, "too few launches");
     assert_eq!(exit(pair(1.0, 20), gating("instructions", 0.03)), 4, "never collected");
     assert_eq!(exit(commands(&[("a", 1.0)], 20, 0.0, 1), gating(TIME, 0.03)), 4, "nothing to compare");
@@ -75,4 +71,154 @@ fn counts_need_no_allowance_but_one_machine_and_method() {
         assert_eq!((report.exit_status(), report.comparison(1, "instructions").unwrap().ratio), (4, None));
         assert_eq!(report.differences.iter().map(|it| &it.name).collect::<Vec<_>>(), [difference]);
     }
+}
+
+/// Ten blocks whose ratios are spread evenly within `spread` of `ratio`.
+fn spread_about(ratio: f64, spread: f64) -> Evidence {
+    let offsets = [-9.0, 7.0, 1.0, -5.0, 3.0, 9.0, -1.0, -7.0, 5.0, -3.0];
+    run(plan(&["a", "b"]), 10, 1, |turn| {
+        timed([1.0, ratio * f64::exp(spread * offsets[turn.block as usize] / 9.0)][turn.condition])
+    })
+}
+
+fn gate_of(mut evidence: Evidence, judging: Judging) -> (GateOutcome, u8, String) {
+    evidence.config.plan.judging = judging;
+    let report = analyze(&evidence).unwrap();
+    let reasons = report.gate.iter().flat_map(|gate| &gate.findings).map(|it| it.reason.as_str());
+    (outcome(&report), report.exit_status(), reasons.collect())
+}
+
+#[test]
+fn an_interval_across_the_limit_is_undecided_and_fails_only_where_it_shows_a_slowdown_past_it() {
+    use GateOutcome::*;
+    let cases = [
+        (1.04, 0.005, Regression, 3),
+        (1.02, 0.005, Passed, 0),
+        (1.04, 0.03, Undecided, 4),
+        (1.02, 0.03, Undecided, 0),
+        (1.15, 0.4, Undecided, 0),
+    ];
+    for (ratio, spread, outcome, status) in cases {
+        let found = gate_of(spread_about(ratio, spread), gating(TIME, 0.03));
+        assert_eq!((found.0, found.1), (outcome, status), "{ratio}, {spread}");
+    }
+    let high = judged(&spread_about(1.02, 0.03)).interval.unwrap().high;
+    let (.., reason) = gate_of(spread_about(1.02, 0.03), gating(TIME, 0.03));
+    assert!(reason.contains(&format!("as much as {:.2}% worse", high * 100.0 - 100.0)), "{reason}");
+}
+
+#[test]
+fn a_slowdown_that_only_the_drift_allowance_leaves_open_fails() {
+    let against = |time| {
+        let [old, new] = [1.0, time].map(|time| commands(&[("a", time)], 10, 0.0, 1));
+        let report = compare(&old, &new, &gating(TIME, 0.03)).unwrap();
+        (outcome(&report), report.exit_status())
+    };
+    assert_eq!([1.13, 1.0].map(against), [(GateOutcome::Undecided, 4), (GateOutcome::Undecided, 0)]);
+}
+
+#[test]
+fn the_count_to_settle_is_about_the_limit() {
+    let advice = |ratio, limit| {
+        let mut evidence = spread_about(ratio, 0.03);
+        evidence.config.plan.judging = gating(TIME, limit);
+        judged(&evidence).caveats
+    };
+    assert!(matches!(
+        advice(1.04, 0.03)[..],
+        [Caveat::WouldSettle { needed: 40..=90, limit: Some(0.03), .. }]
+    ));
+    assert_eq!(advice(1.0301, 0.03), [Caveat::AtLimit { limit: 0.03 }]);
+    assert_eq!(advice(1.0, 0.1), [], "the gate has passed");
+}
+
+#[test]
+fn negative_values_are_gated_by_their_share_of_the_baseline() {
+    let to = |new: f64| {
+        let series = |value| Series { unit: "J".into(), better: Better::Lower, samples: vec![value] };
+        let evidence = run(plan(&["a", "b"]), 8, 1, |turn| {
+            let energy = series([-100.0, new][turn.condition]);
+            sampled(vec![1.0], |run| run.metrics = [("energy".into(), energy)].into())
+        });
+        exit(evidence, gating("energy", 0.5))
+    };
+    assert_eq!([-98.0, -300.0, -40.0, 10.0].map(to), [0, 0, 3, 3]);
+}
+
+#[test]
+fn rows_that_exit_differently_get_no_verdict() {
+    let exiting = |codes: [i32; 2]| {
+        run(plan(&["a", "b"]), 8, 1, |turn| Launch {
+            exit_code: Some(codes[turn.condition]),
+            ..timed([1.0, 0.1][turn.condition])
+        })
+    };
+    let unlike = judged(&exiting([0, 1]));
+    assert_eq!((unlike.verdict, unlike.caveats), (Verdict::Inconclusive, vec![Caveat::UnlikeExits]));
+    assert_eq!(judged(&exiting([1, 1])).verdict, Verdict::Faster);
+    assert_eq!([[0, 1], [1, 1]].map(|codes| exit(exiting(codes), gating(TIME, 0.03))), [4, 0]);
+}
+
+#[test]
+fn whole_launches_of_paced_kernels_are_neither_compared_nor_gated() {
+    let mut evidence = run(plan(&["a", "b"]), 8, 1, |turn| {
+        let launch = sampled(vec![[1.0, 29.0][turn.condition]], |run| run.iterations = Some(100));
+        with(with(launch, Metric::CpuTime, 0.01), Metric::PeakResident, [1e6, 2e6][turn.condition])
+    });
+    assert_eq!(exit(evidence.clone(), gating("memory_peak_resident", 0.03)), 3);
+    evidence.config.plan.judging = gating("time_cpu", 0.03);
+    let report = analyze(&evidence).unwrap();
+    assert_eq!((report.comparison(1, "time_cpu"), report.exit_status()), (None, 4));
+    assert_eq!(report.rows[1].estimate("time_cpu").unwrap().caveats, [Caveat::WholeLaunch]);
+}
+
+#[test]
+fn a_row_never_mixes_whole_launches_with_iterations() {
+    let report = analyze(&run(plan(&["a"]), 8, 1, |turn| {
+        let each = Series { unit: "count".into(), better: Better::Lower, samples: vec![50.0] };
+        let launch = sampled(vec![1.0], |run| {
+            run.iterations = Some(100);
+            run.metrics.extend((turn.block < 3).then(|| ("instructions".into(), each)));
+        });
+        with(launch, Metric::Instructions, 1e9)
+    }));
+    assert_eq!(report.unwrap().rows[0].estimate("instructions").unwrap().max, 50.0);
+}
+
+#[test]
+fn a_suite_is_gated_by_its_geometric_mean() {
+    let suite = |ratios: [f64; 4]| {
+        let plan = grid(&[("backend", &["old", "new"]), ("input", &["a", "b", "c", "d"])]);
+        run(plan, 20, 1, |turn| {
+            timed(turn.about([1.0, ratios[turn.condition / 2]][turn.condition % 2], 0.01))
+        })
+    };
+    assert_eq!(gate_of(suite([1.1, 0.9, 1.0, 1.0]), gating(GEOMEAN, 0.02)).0, GateOutcome::Passed);
+    assert_eq!(exit(suite([1.1, 0.9, 1.0, 1.0]), gating(TIME, 0.05)), 3);
+    let (_, status, reason) = gate_of(suite([1.03; 4]), gating(GEOMEAN, 0.02));
+    assert!(status == 3 && reason.starts_with("By its geometric mean, 'new' is at least"), "{reason}");
+    assert_eq!(exit(commands(&[("a", 1.0)], 20, 0.0, 1), gating(GEOMEAN, 0.02)), 4, "nothing to compare");
+}
+
+#[test]
+fn drift_does_not_cancel_in_a_geometric_mean() {
+    let both = commands(&[("a", 1.0), ("b", 2.0), ("c", 3.0)], 10, 0.0, 1);
+    let mean = compare(&both, &both, &Judging::default()).unwrap().matrix.geometric_means.remove(0);
+    assert!(
+        near(mean.interval.unwrap().high, 1.1, 1e-9) && near(mean.interval.unwrap().low, 1.0 / 1.1, 1e-9)
+    );
+}
+
+#[test]
+fn an_open_gate_looks_at_a_stricter_level_and_passes_a_row_only_after_many_launches() {
+    let standing = |time, blocks| {
+        let mut evidence = commands(&[("a", 1.0), ("b", time)], blocks, 0.005, 1);
+        evidence.config.plan.judging = gating(TIME, 0.03);
+        assert_eq!(judged(&evidence).level, 0.95, "a fixed count");
+        evidence.config.plan.count = Count { least: 10, most: 1000, seconds: Some(3.0), precision: None };
+        assert_eq!((judged(&evidence).level, fewest_blocks(&evidence.config.plan)), (0.99, 8));
+        standings(&evidence.config.plan, &evidence.launches)[0].decided.unwrap()
+    };
+    let cases = [(1.1, 7), (1.1, 10), (1.0, 82), (1.0, 124), (1.03, 124)];
+    assert_eq!(cases.map(|(time, blocks)| standing(time, blocks)), [false, true, false, true, false]);
 }

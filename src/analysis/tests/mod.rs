@@ -2,6 +2,7 @@ mod across;
 mod caveats;
 mod digests;
 mod gate;
+mod rare_costs;
 mod simulations;
 mod verdicts;
 
@@ -12,6 +13,25 @@ use crate::record::*;
 /// The first comparison on the headline metric.
 fn judged(evidence: &Evidence) -> Comparison {
     analyze(evidence).unwrap().comparisons.remove(0)
+}
+
+fn gating(metric: &str, threshold: f64) -> Judging {
+    Judging { fail_above: [(metric.into(), threshold)].into(), ..Judging::default() }
+}
+
+/// A program that ran for `running` seconds and waited for a CPU for `waiting`.
+fn delayed(running: f64, waiting: f64, children: f64, voluntary_switches: f64) -> Launch {
+    let account = Disturbance {
+        running_seconds: Some(running),
+        waiting_seconds: Some(waiting),
+        ..Disturbance::default()
+    };
+    let launch = Launch { disturbance: Some(Box::new(account)), ..timed(running + waiting) };
+    with(with(launch, Metric::CpuTime, running + children), Metric::VoluntarySwitches, voluntary_switches)
+}
+
+fn outcome(report: &Report) -> GateOutcome {
+    report.gate.as_ref().unwrap().outcome
 }
 
 fn near(value: impl Into<Option<f64>>, wanted: f64, within: f64) -> bool {

@@ -1,7 +1,7 @@
 //! Error rates of the whole analysis, on seeded data.
 
 use super::*;
-use crate::stats::noise::Shape;
+use crate::stats::noise::{Noise, Shape};
 
 fn share(runs: u64, happens: impl Fn(u64) -> bool) -> f64 {
     (0..runs).filter(|&seed| happens(seed)).count() as f64 / runs as f64
@@ -48,15 +48,42 @@ fn a_table_is_covered_as_a_whole_in_balanced_order_on_a_restless_machine() {
 }
 
 #[test]
-fn identical_programs_get_a_verdict_once_in_a_hundred_while_noise_is_near_the_margin() {
-    // The estimate's own deviation is about 1% here.
-    let rate = share(4000, |seed| {
-        let evidence =
-            run(plan(&["a", "b"]), 18, seed, |turn| bare(vec![turn.noise.factor(Shape::Normal, 0.03)]));
-        matches!(judged(&evidence).verdict, Verdict::Faster | Verdict::Slower)
+fn identical_programs_get_a_verdict_at_most_once_in_a_hundred_whatever_the_noise() {
+    let shapes = [Shape::Normal, Shape::Skewed, Shape::TwoModes];
+    for (blocks, size) in itertools::iproduct!([6, 10, 24], [0.01, 0.03, 0.3]) {
+        let rate = share(3000, |seed| {
+            let shape = shapes[seed as usize % 3];
+            let evidence =
+                run(plan(&["a", "b"]), blocks, seed, |turn| bare(vec![turn.noise.factor(shape, size).abs()]));
+            matches!(judged(&evidence).verdict, Verdict::Faster | Verdict::Slower)
+        });
+        println!("{blocks} blocks, noise of {size}: {rate}");
+        assert!(rate <= 0.01);
+    }
+}
+
+#[test]
+fn a_bias_that_a_whole_campaign_shares_is_covered() {
+    let coverage = share(400, |seed| {
+        let bias = Noise::new(!seed).factor(Shape::Normal, 0.001);
+        covers(judged(&commands(&[("a", 1.0), ("b", bias)], 50, 0.005, seed)).interval, 1.0)
     });
-    println!("{rate}");
-    assert!(rate <= 0.014, "{rate}");
+    println!("{coverage}");
+    assert!(coverage >= 0.93);
+}
+
+#[test]
+fn a_geometric_mean_is_covered() {
+    let coverage = share(400, |seed| {
+        let plan = grid(&[("backend", &["old", "new"]), ("input", &["a", "b", "c", "d"])]);
+        let evidence = run(plan, 12, seed, |turn| {
+            let time = [1.0, 1.1][turn.condition % 2];
+            bare(vec![turn.about(time, 0.002 * (1 + turn.condition) as f64)])
+        });
+        covers(analyze(&evidence).unwrap().matrix.geometric_means[0].interval, 1.1)
+    });
+    println!("{coverage}");
+    assert!((0.93..1.0).contains(&coverage));
 }
 
 #[test]
@@ -69,15 +96,21 @@ fn one_wild_block_does_not_hide_a_change_that_is_clear_of_the_margin() {
 }
 
 #[test]
-fn unpaired_data_is_covered_while_drift_is_within_the_allowance() {
-    let coverage = share(500, |seed| {
-        let drift = (1.0 + DRIFT_ALLOWANCE).powf(seed as f64 / 250.0 - 1.0);
-        let (old, new) =
-            (commands(&[("a", 1.0)], 10, 0.02, seed), commands(&[("a", drift)], 10, 0.02, !seed));
-        covers(compare(&old, &new, &Judging::default()).unwrap().comparisons[0].interval, 1.0)
-    });
-    println!("{coverage}");
-    assert!(coverage >= 0.95);
+fn the_default_allowance_covers_the_drift_of_a_shared_machine() {
+    // Each stretch of measuring has a speed of its own, which varies by 3%.
+    let coverage = |drift| {
+        share(500, |seed| {
+            let mut speeds = Noise::new(seed);
+            let [old, new] = [1, 2].map(|side| {
+                commands(&[("a", speeds.factor(Shape::Normal, 0.03))], 10, 0.02, 1000 * side + seed)
+            });
+            let judging = Judging { drift, ..Judging::default() };
+            covers(compare(&old, &new, &judging).unwrap().comparisons[0].interval, 1.0)
+        })
+    };
+    let (usual, none) = (coverage(None), coverage(Some(0.0)));
+    println!("{usual}, and {none} with no allowance");
+    assert!(usual >= 0.97 && none < 0.5);
 }
 
 #[test]

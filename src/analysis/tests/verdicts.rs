@@ -188,17 +188,6 @@ proptest! {
     }
 }
 
-/// A program that ran for `running` seconds and waited for a CPU for `waiting`.
-fn delayed(running: f64, waiting: f64, children: f64, voluntary_switches: f64) -> Launch {
-    let account = Disturbance {
-        running_seconds: Some(running),
-        waiting_seconds: Some(waiting),
-        ..Disturbance::default()
-    };
-    let launch = Launch { disturbance: Some(Box::new(account)), ..timed(running + waiting) };
-    with(with(launch, Metric::CpuTime, running + children), Metric::VoluntarySwitches, voluntary_switches)
-}
-
 #[test]
 fn waits_behind_other_processes_are_left_out_of_a_lone_thread_s_ratio() {
     let beside_neighbours = |children, switches| {
@@ -238,4 +227,100 @@ fn waiting_behind_its_own_threads_is_no_sign_of_a_busy_machine() {
     let turns =
         run(plan(&["a"]), 6, 1, |_| Launch { kernel: kernel.clone(), ..delayed(0.01, 0.01, 0.0, 9.0) });
     assert_eq!(analyze(&turns).unwrap().campaigns[0].disturbance.as_ref().unwrap().waiting, None);
+}
+
+#[test]
+fn a_verdict_is_where_the_shown_interval_lies() {
+    let mut seen = Vec::new();
+    for seed in 0..300 {
+        let time = 0.94 + 0.0004 * seed as f64;
+        let comparison =
+            judged(&commands(&[("a", 1.0), ("b", time)], 12, [0.004, 0.03][seed % 2], seed as u64));
+        let wanted = match comparison.interval.unwrap() {
+            Interval { low: 1.01.., .. } => Verdict::Slower,
+            Interval { high: ..0.99, .. } => Verdict::Faster,
+            Interval { low: 0.99.., high: ..1.01 } => Verdict::Equivalent,
+            _ => Verdict::Inconclusive,
+        };
+        assert_eq!(comparison.verdict, wanted, "{comparison:?}");
+        seen.extend((!seen.contains(&wanted)).then_some(wanted));
+    }
+    assert_eq!(seen.len(), 4);
+}
+
+#[test]
+fn times_and_their_change_have_one_basis() {
+    let report = analyze(&run(plan(&["a", "b"]), 30, 1, |turn| {
+        delayed([0.010, 0.0097][turn.condition], turn.about(0.008, 0.3), 0.0, 1.0)
+    }))
+    .unwrap();
+    let [old, new] = [0, 1].map(|row| report.rows[row].time().unwrap());
+    assert!(near(report.comparisons[0].ratio, new.median / old.median, 1e-9) && near(old.median, 0.01, 1e-9));
+    assert!(old.caveats.contains(&Caveat::WithoutWaits));
+    assert!(near(report.rows[0].estimate("time_wall_clock").unwrap().median, 0.018, 0.1));
+}
+
+#[test]
+fn a_lower_priority_shows_though_the_neighbour_comes_and_goes() {
+    let report = analyze(&run(plan(&["a", "nice"]), 10, 1, |turn| {
+        let waiting = if turn.block < 6 { [0.011, 0.036][turn.condition] } else { 0.0 };
+        delayed(turn.about(0.012, 0.002), turn.about(waiting, 0.05), 0.0, 1.0)
+    }))
+    .unwrap();
+    let comparison = &report.comparisons[0];
+    assert!(comparison.ratio > Some(1.3) && comparison.verdict != Verdict::Equivalent, "{comparison:?}");
+    assert!(report.rows[1].time().unwrap().median > 0.04);
+}
+
+#[test]
+fn copies_of_one_file_are_not_called_different() {
+    let verdict = |time, change: fn(&mut Condition)| {
+        let mut evidence = commands(&[("a", 1.0), ("b", time)], 20, 0.002, 1);
+        for condition in &mut evidence.config.plan.conditions {
+            let path = OsText::from(condition.name.as_str());
+            condition.argv = vec![path.clone(), "input".into()];
+            condition.executable = Some(Executable { path, sha256: Some("00ff".into()) });
+        }
+        change(&mut evidence.config.plan.conditions[1]);
+        let comparison = judged(&evidence);
+        assert_eq!(comparison.caveats == [Caveat::Copies], comparison.interval.unwrap().low == 1.0);
+        comparison.verdict
+    };
+    assert_eq!(verdict(1.03, |_| {}), Verdict::Inconclusive);
+    assert_eq!(verdict(1.06, |_| {}), Verdict::Slower);
+    assert_eq!(verdict(1.03, |it| it.argv[1] = "other".into()), Verdict::Slower);
+    assert_eq!(
+        verdict(1.03, |it| it.executable.as_mut().unwrap().sha256 = Some("11".into())),
+        Verdict::Slower
+    );
+}
+
+#[test]
+fn samples_of_one_process_give_an_interval_that_is_widened_for_drift() {
+    let process = |seconds| {
+        run(plan(&["a"]), 1, 1, |turn| sampled((0..10).map(|_| turn.about(seconds, 0.005)).collect(), |_| {}))
+    };
+    let against = |seconds, drift| {
+        compare(&process(100e-9), &process(seconds), &Judging { drift, ..gating(TIME, 0.03) }).unwrap()
+    };
+    let doubled = against(200e-9, None);
+    assert_eq!((doubled.comparisons[0].verdict, doubled.exit_status()), (Verdict::Slower, 3));
+    assert_eq!(doubled.comparisons[0].caveats, [Caveat::FromSamples, Caveat::Unpaired { allowance: 0.1 }]);
+    let verdicts = [None, Some(0.0)].map(|drift| against(105e-9, drift).comparisons[0].verdict);
+    assert_eq!(verdicts, [Verdict::Inconclusive, Verdict::Slower]);
+}
+
+#[test]
+fn samples_do_not_outweigh_processes_that_disagree() {
+    let forks = |levels: [f64; 3]| {
+        run(plan(&["a"]), 3, 1, |turn| sampled(vec![levels[turn.block as usize]; 50], |_| {}))
+    };
+    let report = compare(&forks([1.0, 1.0, 2.0]), &forks([1.5; 3]), &Judging::default()).unwrap();
+    assert!(near(report.comparisons[0].interval.unwrap().low, 0.75 / 1.1, 1e-9));
+}
+
+#[test]
+fn two_samples_in_each_of_many_launches_give_what_resampling_gives() {
+    let report = analyze(&run(plan(&["a"]), 200, 1, |_| sampled(vec![1.0, 3.0], |_| {}))).unwrap();
+    assert_eq!(report.rows[0].time().unwrap().interval, Some((2.0, 2.0).into()));
 }

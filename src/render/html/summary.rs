@@ -118,7 +118,7 @@ fn notice(tone: &'static str, title: impl Into<String>, lines: impl IntoIterator
 fn gate(report: &Report, gate: &Gate) -> Notice {
     let tone = match gate.outcome {
         GateOutcome::Passed => "faster",
-        GateOutcome::CannotJudge => "inconclusive",
+        GateOutcome::Undecided | GateOutcome::CannotJudge => "inconclusive",
         GateOutcome::Regression => "slower",
     };
     let limit = |(name, limit): (&String, &f64)| {

@@ -31,12 +31,9 @@ impl<'a> Notes<'a> {
         };
         let too_few =
             largest(|it| if let Caveat::TooFew { needed, of } = it { Some((*of, *needed)) } else { None });
-        let settling =
-            largest(
-                |it| {
-                    if let Caveat::WouldSettle { needed, of } = it { Some((*of, *needed)) } else { None }
-                },
-            );
+        let settling = largest(|it| {
+            if let Caveat::WouldSettle { needed, of, .. } = it { Some((*of, *needed)) } else { None }
+        });
         let busy = largest(|it| {
             if let Caveat::Disturbed { share } = it {
                 Some((Repeats::Launches, (share * 100.0) as usize))

@@ -174,7 +174,7 @@ pub(super) fn gate(screen: &mut Screen, report: &Report) {
     if let Some(gate) = &report.gate {
         let tone = match gate.outcome {
             GateOutcome::Passed => Tone::Good,
-            GateOutcome::CannotJudge => Tone::Warning,
+            GateOutcome::Undecided | GateOutcome::CannotJudge => Tone::Warning,
             GateOutcome::Regression => Tone::Bad,
         };
         let mut limits = report

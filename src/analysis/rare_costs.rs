@@ -1,0 +1,52 @@
+//! Two rows' readings in; the change in their mean cost out, where the medians hide it.
+//!
+//! A median does not see a stall in one launch of 25, nor a cost that a kernel pays in one sample
+//! of five. A mean sees those, but it also sees every burst of a neighbour. Such bursts fall on both
+//! sides of a block alike, so only costs that fall mostly on one side count.
+
+use super::blocks::Block;
+use super::metrics::Reading;
+use crate::stats::constants::{BEYOND_DOUBT, LEAST_SURPLUS, MEAN_ALPHA, NOTABLE, ONE_SIDED};
+use crate::stats::{self, Shift};
+
+/// The ratio of mean costs over paired blocks, where it departs from the `typical` ratio.
+pub(super) fn paired(blocks: &[Block], typical: f64, margin: f64, alpha: f64) -> Option<Shift> {
+    let costs = costs(blocks);
+    let departs = is_one_sided(&costs, typical)
+        || stats::ratio_of_means(&costs, BEYOND_DOUBT).rules_out(typical, margin);
+    let mut mean = departs.then(|| stats::ratio_of_means(&costs, alpha.min(MEAN_ALPHA)))?;
+    mean.interval = mean.interval.filter(|_| blocks.len() >= stats::least_pairs(super::ALPHA));
+    Some(mean)
+}
+
+/// Without pairs a neighbour's bursts may fall on one side only, so the ratio has no interval.
+pub(super) fn unpaired(baseline: &[Reading], candidate: &[Reading], typical: f64) -> Option<Shift> {
+    let estimate = mean(candidate) / mean(baseline);
+    ((estimate / typical).ln().abs() > NOTABLE).then_some(Shift { estimate, interval: None })
+}
+
+/// The mean cost of the baseline and of the candidate in each block.
+pub(super) fn costs(blocks: &[Block]) -> Vec<[f64; 2]> {
+    blocks.iter().map(|block| [block.baseline, block.candidate].map(mean)).collect()
+}
+
+/// Whether the costs that the `typical` ratio leaves unexplained are large, and mostly on one side.
+pub(super) fn is_one_sided(costs: &[[f64; 2]], typical: f64) -> bool {
+    let (mut above, mut below, mut expected) = (0.0, 0.0, 0.0);
+    for [baseline, candidate] in costs {
+        let surplus = candidate - typical * baseline;
+        (above, below) = (above + surplus.max(0.0), below - surplus.min(0.0));
+        expected += typical * baseline;
+    }
+    let surplus = f64::ln_1p((above - below) / expected);
+    surplus.abs() > LEAST_SURPLUS && above.max(below) > ONE_SIDED * above.min(below)
+}
+
+/// Each launch weighs the same, however many samples it took.
+fn mean(readings: &[Reading]) -> f64 {
+    let of_launch = |reading: &Reading| match reading.samples {
+        [] => reading.value,
+        samples => samples.iter().sum::<f64>() / samples.len() as f64,
+    };
+    readings.iter().map(of_launch).sum::<f64>() / readings.len() as f64
+}

@@ -1,0 +1,85 @@
+//! Costs that medians leave out, and the bursts of a neighbour that look like them.
+
+use super::*;
+
+fn gated(mut evidence: Evidence) -> Report {
+    evidence.config.plan.judging = gating(TIME, 0.03);
+    analyze(&evidence).unwrap()
+}
+
+/// One launch of the second row in 25 takes 100 times as long.
+fn stalling(blocks: u32) -> Evidence {
+    run(plan(&["a", "b"]), blocks, 1, |turn| {
+        let stalls = turn.condition == 1 && turn.block % 25 == 7;
+        timed(turn.about(if stalls { 1.0 } else { 0.01 }, 0.003))
+    })
+}
+
+#[test]
+fn a_single_stall_withholds_equivalent_and_passed() {
+    let report = gated(stalling(25));
+    let comparison = &report.comparisons[0];
+    assert!(near(comparison.ratio, 1.0, 0.005) && near(comparison.mean.unwrap().ratio, 4.96, 0.01));
+    assert_eq!(
+        (comparison.verdict, comparison.mean.unwrap().verdict),
+        (Verdict::Inconclusive, Verdict::Inconclusive)
+    );
+    assert_eq!((outcome(&report), report.exit_status()), (GateOutcome::Undecided, 0));
+    let evidence = stalling(25);
+    assert!(standings(&evidence.config.plan, &evidence.launches)[0].rare_costs);
+}
+
+#[test]
+fn repeated_stalls_are_a_regression() {
+    let report = gated(stalling(250));
+    assert_eq!((report.comparisons[0].mean.unwrap().verdict, report.exit_status()), (Verdict::Slower, 3));
+    assert!(report.gate.unwrap().findings[0].reason.contains("worse in mean time"));
+}
+
+#[test]
+fn removing_stalls_passes_and_is_not_equivalent() {
+    let mut evidence = stalling(250);
+    evidence.config.plan.baseline = Some("b".into());
+    let report = gated(evidence);
+    let comparison = &report.comparisons[0];
+    assert_eq!(
+        (comparison.verdict, comparison.mean.unwrap().verdict),
+        (Verdict::Inconclusive, Verdict::Faster)
+    );
+    assert_eq!(outcome(&report), GateOutcome::Passed);
+}
+
+#[test]
+fn a_cost_in_some_samples_of_a_kernel_is_a_regression() {
+    // The first doubles the mean cost. The second is too small for a suspicion, but beyond doubt.
+    for (blocks, costly, mean) in [(6, 7.0, 2.0), (10, 7.0, 2.0), (20, 1.27, 1.045)] {
+        let report = gated(run(plan(&["a", "b"]), blocks, 1, |turn| {
+            let pays = turn.condition == 1;
+            let samples = (0..12).map(|at| turn.about(if pays && at % 6 == 0 { costly } else { 1.0 }, 0.003));
+            sampled(samples.collect(), |run| run.lockstep = true)
+        }));
+        let comparison = &report.comparisons[0];
+        assert!(near(comparison.ratio, 1.0, 0.005) && near(comparison.mean.unwrap().ratio, mean, 0.005));
+        assert_eq!((comparison.verdict, report.exit_status()), (Verdict::Inconclusive, 3));
+    }
+}
+
+#[test]
+fn a_long_wait_for_a_cpu_is_not_the_programs_cost() {
+    let report = gated(run(plan(&["a", "b"]), 30, 1, |turn| {
+        let waits = turn.condition == 1 && turn.block == 7;
+        delayed(turn.about(0.01, 0.003), if waits { 1.0 } else { 0.0 }, 0.0, 1.0)
+    }));
+    assert_eq!((report.comparisons[0].mean, outcome(&report)), (None, GateOutcome::Passed));
+}
+
+#[test]
+fn stalls_in_unpaired_data_are_shown_and_never_pass() {
+    let mut evidence = stalling(250);
+    evidence.config.plan.order = Order::Grouped { rounds: 1 };
+    evidence.config.plan.judging = Judging { drift: Some(0.0), ..gating(TIME, 0.03) };
+    let report = analyze(&evidence).unwrap();
+    let comparison = &report.comparisons[0];
+    assert!(near(comparison.mean.unwrap().ratio, 4.96, 0.01) && comparison.verdict == Verdict::Inconclusive);
+    assert_eq!(outcome(&report), GateOutcome::Undecided);
+}

@@ -3,6 +3,10 @@
 use crate::record::{
     Better, Condition, Facts, Failure, KernelRun, Launch, Metric, Outcome, Series, TIME, check_samples,
 };
+use std::ops::RangeInclusive;
+
+/// Within this range, the ratio of two values and its square are finite.
+const RANGE: RangeInclusive<f64> = 1e-30..=1e30;
 
 /// A reader starts a launch, and then adds samples or a failure to that launch.
 #[derive(Debug, Default)]
@@ -62,55 +66,77 @@ impl Benchmark {
     /// Adds samples of a metric other than time.
     pub fn add(&mut self, name: &str, unit: &str, better: Better, samples: impl IntoIterator<Item = f64>) {
         // `time` is derived from the timed samples, so a counter of that name must not stand in for it.
-        let name = if name == TIME { "time_counter" } else { name };
+        let mut name = if name == TIME { "time_counter" } else { name }.to_owned();
+        let metrics = &mut self.kernel().metrics;
+        if metrics.get(&name).is_some_and(|series| series.unit != unit) {
+            name += &format!(" ({unit})");
+        }
         let empty = Series { unit: unit.into(), better, samples: Vec::new() };
-        self.kernel().metrics.entry(name.into()).or_insert(empty).samples.extend(samples);
+        metrics.entry(name).or_insert(empty).samples.extend(samples);
     }
 
     /// `reason` is a clause that follows the benchmark's name.
     pub fn fail(&mut self, reason: String) {
-        self.launch().outcome = Outcome::Failed(Box::new(Failure { reason, stderr: String::new() }));
+        self.launch().outcome = Outcome::Failed(Box::new(Failure { reason, ..Failure::default() }));
     }
 
-    /// Refuses a time or a headline that no ratio can be taken of, with a clause that follows the
-    /// benchmark's name. Any other metric that is not finite becomes absent, as an unavailable one is.
+    /// Leaves it out of every figure, although nothing failed. A failure is the graver news, and stays.
+    pub fn set_aside(&mut self, reason: String) {
+        if self.launch().outcome == Outcome::Ok {
+            self.launch().outcome = set_aside(reason);
+        }
+    }
+
+    /// Sets aside each launch whose time or headline has no ratio. Any other metric that is not finite
+    /// becomes absent, as an unavailable one is. The error is a clause that follows the benchmark's name.
     pub fn check(&mut self) -> Result<(), String> {
         if self.condition.name.contains(char::REPLACEMENT_CHARACTER) {
             return Err("has a name that is not valid UTF-8; save the file as UTF-8".into());
         }
         if self.launches.is_empty() {
-            return Err("has no measured values".into());
+            self.set_aside("has no measured values".into());
         }
         for (number, launch) in (1..).zip(&mut self.launches) {
-            if launch.outcome != Outcome::Ok {
-                (launch.kernel, launch.metrics) = Default::default();
-                continue;
-            }
-            let place =
-                || self.line.map_or(format!("in launch {number}"), |line| format!("from line {line}"));
             for metric in [&self.headline, TIME] {
                 let samples = samples(launch, metric);
-                if metric == self.headline || !samples.is_empty() {
-                    check_range(&samples)
-                        .map_err(|cause| format!("has an unusable {metric} {}: {cause}", place()))?;
+                if launch.outcome != Outcome::Ok || samples.is_empty() && metric != self.headline {
+                    continue;
                 }
+                let Err(cause) = check_range(&samples) else { continue };
+                let place =
+                    self.line.map_or(format!("in launch {number}"), |line| format!("from line {line}"));
+                let reason = format!("has an unusable {metric} {place}: {cause}");
+                // Tools round a short time down to zero. A time below that, or no number, means a damaged file.
+                if metric == TIME && !samples.iter().all(|&time| time == 0.0 || RANGE.contains(&time)) {
+                    return Err(reason);
+                }
+                launch.outcome = set_aside(reason);
             }
-            launch.metrics.0.retain(|(_, value)| value.is_finite());
-            if let Some(kernel) = &mut launch.kernel {
-                kernel.warmup_seconds.retain(|seconds| seconds.is_finite() && *seconds > 0.0);
-                kernel.metrics.retain(|_, series| {
-                    !series.samples.is_empty() && series.samples.iter().all(|sample| sample.is_finite())
-                });
-            }
+            drop_unusable(launch);
         }
         Ok(())
     }
 }
 
+fn set_aside(reason: String) -> Outcome {
+    Outcome::SetAside(Box::new(Failure { reason, ..Failure::default() }))
+}
+
 fn check_range(samples: &[f64]) -> Result<(), String> {
     check_samples(samples, None, None)?;
-    let extreme = samples.iter().find(|sample| !(1e-30..=1e30).contains(*sample));
-    extreme.map_or(Ok(()), |sample| Err(format!("{sample:?} is outside the range 1e-30 to 1e30")))
+    let extreme = samples.iter().find(|sample| !RANGE.contains(sample));
+    extreme.map_or(Ok(()), |sample| Err(format!("{sample:?} is outside the range {RANGE:?}")))
+}
+
+fn drop_unusable(launch: &mut Launch) {
+    if launch.outcome != Outcome::Ok {
+        (launch.kernel, launch.metrics) = Default::default();
+    }
+    launch.metrics.0.retain(|(_, value)| value.is_finite());
+    if let Some(kernel) = &mut launch.kernel {
+        kernel.warmup_seconds.retain(|seconds| RANGE.contains(seconds));
+        kernel.metrics.retain(|_, it| !it.samples.is_empty() && it.samples.iter().all(|it| it.is_finite()));
+    }
 }
 
 pub fn samples(launch: &Launch, metric: &str) -> Vec<f64> {
@@ -135,8 +161,15 @@ pub fn per_second(unit: &str) -> Option<f64> {
     })
 }
 
-/// The direction of a metric that states none: a rate is better high, anything else low.
+/// The direction that a unit implies. A rate is better high, and a cost for each operation, a time or
+/// a size is better low. Anything else could be a count of hits as well as one of misses.
 pub fn direction(unit: &str) -> Better {
-    let is_rate = ["/s", "/sec", "_per_second"].iter().any(|ending| unit.ends_with(ending));
-    if is_rate { Better::Higher } else { Better::Lower }
+    let is_cost = |word: &str| per_second(word).is_some() || ["B", "bytes"].contains(&word);
+    if ["/s", "/sec", "_per_second"].iter().any(|ending| unit.ends_with(ending)) {
+        Better::Higher
+    } else if unit.ends_with("/op") || unit.split('/').next().unwrap_or(unit).split('-').any(is_cost) {
+        Better::Lower
+    } else {
+        Better::Unknown
+    }
 }

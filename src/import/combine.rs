@@ -45,6 +45,11 @@ fn marks(benchmark: &Benchmark) -> impl Iterator<Item = String> {
 
 /// The benchmarks must have been checked.
 pub fn evidence(benchmarks: Vec<Benchmark>) -> Result<Evidence, String> {
+    if benchmarks.iter().all(|benchmark| why_set_aside(benchmark).is_some()) {
+        let first =
+            benchmarks.first().and_then(|it| Some(format!("{:?} {}", it.condition.name, why_set_aside(it)?)));
+        return Err(first.unwrap_or_default());
+    }
     let tools = benchmarks.iter().map(|benchmark| benchmark.tool).unique().collect_vec();
     let mut plan = Plan {
         axis: match tools[..] {
@@ -59,10 +64,14 @@ pub fn evidence(benchmarks: Vec<Benchmark>) -> Result<Evidence, String> {
     let (mut launches, mut machines) = (Vec::new(), IndexSet::new());
     for (condition, (described, group)) in distinct(benchmarks).into_iter().enumerate() {
         plan.conditions.push(described);
+        // A row is set aside whole, since its other launches would be a biased sample. Failures come first.
+        let partly_usable = group.iter().any(|benchmark| why_set_aside(benchmark).is_some());
         let own = group.into_iter().flat_map(|benchmark| {
             let (session, _) = machines.insert_full(benchmark.machine);
             benchmark.launches.into_iter().map(move |launch| Launch { condition, session, ..launch })
         });
+        let own = own.filter(|launch| !partly_usable || launch.outcome != Outcome::Ok);
+        let own = own.sorted_by_key(|launch| matches!(launch.outcome, Outcome::SetAside(_)));
         launches.extend(own.zip(0..).map(|(launch, index)| Launch { index, ..launch }));
     }
     let metrics = launches.iter().flat_map(|it| &it.kernel).flat_map(|it| it.metrics.keys()).unique().count();
@@ -90,9 +99,22 @@ pub fn evidence(benchmarks: Vec<Benchmark>) -> Result<Evidence, String> {
     Ok(Evidence { config, environment, sessions, launches })
 }
 
-/// Where the benchmarks disagree, time leads: it is the metric that all of them are likeliest to have.
+fn why_set_aside(benchmark: &Benchmark) -> Option<&str> {
+    benchmark.launches.iter().find_map(|launch| match &launch.outcome {
+        Outcome::SetAside(why) => Some(why.reason.as_str()),
+        _ => None,
+    })
+}
+
+/// Each benchmark is shown once. Where they lead with different metrics, as JMH's modes do, time
+/// stands for all that have one.
 fn shown_metrics(benchmarks: &[Benchmark]) -> Vec<ShownMetric> {
-    let names = benchmarks.iter().map(|it| it.headline.as_str()).unique().sorted_by_key(|name| *name != TIME);
+    let measured =
+        benchmarks.iter().filter(|it| it.launches.iter().any(|launch| launch.outcome == Outcome::Ok));
+    let agree = measured.clone().map(|benchmark| &benchmark.headline).all_equal();
+    let is_timed = |benchmark: &Benchmark| benchmark.launches.iter().any(|it| !samples(it, TIME).is_empty());
+    let names = measured.map(|it| if !agree && is_timed(it) { TIME } else { &it.headline });
+    let names = names.unique().sorted_by_key(|name| *name != TIME).pad_using(1, |_| TIME);
     names.map(|name| ShownMetric { name: name.into(), unit: None }).collect()
 }
 
@@ -126,7 +148,7 @@ fn pool(mut group: Vec<Benchmark>) -> Result<KernelRun, String> {
     }
     let mut pooled = KernelRun::default();
     for launch in group.into_iter().flat_map(|benchmark| benchmark.launches) {
-        if let Outcome::Failed(failure) = launch.outcome {
+        if let Outcome::Failed(failure) | Outcome::SetAside(failure) = launch.outcome {
             return Err(failure.reason);
         }
         pooled.samples_seconds.extend(samples(&launch, TIME));

@@ -1,11 +1,17 @@
 //! Go's benchmark text. It does not record launches, so only what shows that a process began or
 //! ended (`goos:`, `PASS`, `FAIL`, `ok`) separates them. The lines of `-count` are one launch's samples.
+//!
+//! A `key: value` line sets the configuration of the results after it. As in benchstat, results of
+//! different configurations are different benchmarks.
 
 use super::benchmark::{Benchmark, direction, per_second};
 use crate::record::{Better, Facts, TIME};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use std::collections::HashMap;
+
+/// Every benchmark gets a copy of the configuration, so its size is limited.
+const MAX_KEYS: usize = 100;
 
 #[derive(Default)]
 struct Reader<'a> {
@@ -20,15 +26,23 @@ struct Reader<'a> {
     line: usize,
 }
 
-pub fn read(text: &str) -> Result<Vec<Benchmark>, String> {
+pub fn read(text: &str) -> Vec<Benchmark> {
     let mut reader = Reader::default();
+    // A unit's direction holds for the whole file, wherever it is stated.
+    for mut words in text.lines().filter_map(|line| Some(line.strip_prefix("Unit ")?.split_whitespace())) {
+        let unit = words.next();
+        let stated = words.find_map(|word| match word {
+            "better=higher" => Some(Better::Higher),
+            "better=lower" => Some(Better::Lower),
+            _ => None,
+        });
+        reader.directions.extend(unit.zip(stated));
+    }
     for line in text.lines() {
         reader.line += 1;
-        reader
-            .take(line.trim_start_matches('\u{feff}'))
-            .map_err(|cause| format!("line {}: {cause}", reader.line))?;
+        reader.take(line.trim_start_matches('\u{feff}'));
     }
-    Ok(reader.benchmarks.into_values().collect())
+    reader.benchmarks.into_values().collect()
 }
 
 /// The name without its prefix, as benchstat shows it. `Benchmarking` is not a benchmark.
@@ -40,48 +54,64 @@ fn is_count(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// The key and value of a configuration line. The `go` command's own messages only look like one.
+fn setting(line: &str) -> Option<(&str, &str)> {
+    let (key, value) = line.split_once(':')?;
+    let is_key =
+        key.starts_with(char::is_lowercase) && !key.contains(|c: char| c.is_whitespace() || c.is_uppercase());
+    (is_key && key != "go" && (value.is_empty() || value.starts_with([' ', '\t'])))
+        .then(|| (key, value.trim()))
+}
+
 impl<'a> Reader<'a> {
-    fn take(&mut self, line: &'a str) -> Result<(), String> {
+    fn take(&mut self, line: &'a str) {
         if let Some((_, failed)) = line.split_once("--- FAIL: ")
             && let Some(name) = failed.split_whitespace().next().and_then(name_of)
         {
-            self.benchmark(name).fail("failed".into());
-            return Ok(());
+            return self.benchmark(name).fail("failed".into());
         }
         let words = line.split_whitespace().collect_vec();
-        let value = || line.split_once(':').map_or("", |(_, value)| value.trim());
         match words[..] {
-            ["PASS"] | ["FAIL", ..] | ["goos:", _] => self.process += 1,
+            ["PASS"] | ["FAIL", ..] | ["goos:", _] => self.next_process(),
             ["ok", _, time, ..] if time.ends_with('s') && time.starts_with(char::is_numeric) => {
-                self.process += 1
+                self.next_process()
             }
-            ["pkg:", package] => {
-                let before = self.configuration.insert("pkg".into(), package.into());
-                self.process += usize::from(before.as_deref() != Some(package));
-            }
-            ["cpu:", ..] => self.machine = [("cpu model".into(), value().into())].into(),
             ["panic:", ..] | [_, "panic:", ..] => {
                 if let Some(name) = name_of(words[0]).or(self.interrupted) {
                     self.benchmark(name).fail("panicked".into());
                 }
-            }
-            ["Unit", unit, ref facts @ ..] => {
-                for (fact, better) in [("better=higher", Better::Higher), ("better=lower", Better::Lower)] {
-                    self.directions.extend(facts.contains(&fact).then_some((unit, better)));
-                }
+                return;
             }
             [first, ref rest @ ..] => match (name_of(first), self.interrupted, rest) {
-                (Some(name), _, [count, figures @ ..]) if is_count(count) => self.result(name, figures)?,
-                (Some(name), _, [count, _, unit, ..]) if unit.ends_with("/op") => {
-                    return Err(format!("{name:?} has {count:?} iterations, which is not a whole number"));
-                }
+                (Some(name), _, [count, figures @ ..]) if is_count(count) => self.result(name, figures),
+                (Some(name), _, [_, _, unit, ..]) if unit.ends_with("/op") => self.unreadable(name),
                 (Some(name), _, _) => self.interrupted = Some(name),
-                (None, Some(name), [_, "ns/op", ..]) if is_count(first) => self.result(name, rest)?,
+                (None, Some(name), [_, "ns/op", ..]) if is_count(first) => self.result(name, rest),
                 _ => {}
             },
             [] => {}
         }
-        Ok(())
+        // What a benchmark prints while it runs is no configuration, whatever it looks like.
+        if let Some((key, value)) = setting(line).filter(|_| self.interrupted.is_none()) {
+            self.configure(key, value);
+        }
+    }
+
+    fn next_process(&mut self) {
+        self.process += 1;
+        self.interrupted = None;
+    }
+
+    fn configure(&mut self, key: &str, value: &str) {
+        if key == "cpu" {
+            self.machine.insert("cpu model".into(), value.into());
+        } else if self.configuration.get(key).map_or("", String::as_str) != value {
+            self.configuration.remove(key);
+            if !value.is_empty() && self.configuration.len() < MAX_KEYS {
+                self.configuration.insert(key.into(), value.into());
+            }
+            self.next_process();
+        }
     }
 
     /// The benchmark of this name in the current process.
@@ -95,20 +125,34 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn result(&mut self, name: &'a str, figures: &[&'a str]) -> Result<(), String> {
-        if figures.is_empty() || figures.len() % 2 == 1 {
-            return Err(format!("{name:?} needs a unit after each value; the line may be cut short"));
-        }
-        for (value, unit) in figures.iter().tuples() {
-            let value: f64 =
-                value.parse().map_err(|_| format!("{name:?} has {value:?} {unit}, which is not a number"))?;
+    fn unreadable(&mut self, name: &'a str) {
+        let reason = format!(
+            "has no result on line {}: it printed something there, or the line is cut short",
+            self.line
+        );
+        self.benchmark(name).set_aside(reason);
+        self.interrupted = Some(name);
+    }
+
+    fn result(&mut self, name: &'a str, figures: &[&'a str]) {
+        let figure = |pair: &[&'a str]| match *pair {
+            [value, unit]
+                if (unit == "ns/op" || !"ns/op".starts_with(unit)) && unit.parse::<f64>().is_err() =>
+            {
+                Some((value.parse::<f64>().ok()?, unit))
+            }
+            _ => None,
+        };
+        let figures: Option<Vec<_>> = figures.chunks(2).map(figure).collect();
+        let Some(figures) = figures.filter(|figures| !figures.is_empty()) else {
+            return self.unreadable(name);
+        };
+        for (value, unit) in figures {
             let better = self.directions.get(unit).copied().unwrap_or(direction(unit));
             let benchmark = self.benchmark(name);
             if let Some(scale) = unit.strip_suffix("/op").and_then(per_second) {
                 benchmark.add_seconds([value / scale]);
                 benchmark.headline = TIME.into();
-            } else if "ns/op".starts_with(unit) {
-                return Err(format!("{name:?} has the unit {unit:?}; the line is cut short"));
             } else {
                 let (metric, unit, value) = metric(unit, value);
                 // A benchmark can suppress ns/op, and then its first metric leads.
@@ -118,7 +162,6 @@ impl<'a> Reader<'a> {
                 benchmark.add(metric, unit, better, [value]);
             }
         }
-        Ok(())
     }
 }
 

@@ -35,8 +35,19 @@ struct Entry {
     line: Option<usize>,
 }
 
-const NOT_COUNTERS: [&str; 6] =
-    ["family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"];
+const NOT_COUNTERS: [&str; 8] = [
+    "family_index",
+    "per_family_instance_index",
+    "repetitions",
+    "repetition_index",
+    "threads",
+    "iterations",
+    "label",
+    "run_name",
+];
+/// The library's own memory manager reports these.
+const MEMORY_COUNTERS: [&str; 4] =
+    ["allocs_per_iter", "max_bytes_used", "total_allocated_bytes", "net_heap_growth"];
 
 pub fn read_json(document: &Document) -> Result<Vec<Benchmark>, String> {
     benchmarks(document.parse::<Output>()?.benchmarks)
@@ -93,18 +104,19 @@ fn add(benchmark: &mut Benchmark, entry: &Entry) -> Result<(), String> {
     let scale = per_second(unit).ok_or_else(|| format!("has the unknown time unit {unit:?}"))?;
     benchmark.add_seconds([entry.real_time.ok_or("has no real_time")?.0 / scale]);
     benchmark.add(Metric::CpuTime.name(), "s", Better::Lower, entry.cpu_time.map(|time| time.0 / scale));
-    for (name, value) in &entry.counters {
-        let is_text = matches!(name.as_str(), "label" | "run_name");
-        let Some(value) = Number::of(value).filter(|_| !is_text && !NOT_COUNTERS.contains(&name.as_str()))
-        else {
-            continue;
+    for (name, value) in entry.counters.iter().filter(|(name, _)| !NOT_COUNTERS.contains(&name.as_str())) {
+        let printed = value.as_str().and_then(|text| printed_counter(name, text));
+        let Some((value, suffix)) = printed.or_else(|| Some((Number::of(value)?, ""))) else { continue };
+        // Only the table marks a user's counter as a rate or a time. The JSON has just its name.
+        let (unit, better) = match (name.as_str(), suffix) {
+            ("bytes_per_second", _) => ("B/s", Better::Higher),
+            ("items_per_second", _) => ("item/s", Better::Higher),
+            (_, "s") => ("s", Better::Lower),
+            _ if suffix == "/s" || direction(name) == Better::Higher => ("count/s", Better::Higher),
+            _ if MEMORY_COUNTERS.contains(&name.as_str()) => ("count", Better::Lower),
+            _ => ("count", Better::Unknown),
         };
-        let unit = match name.as_str() {
-            "bytes_per_second" => "B/s",
-            "items_per_second" => "item/s",
-            _ => "count",
-        };
-        benchmark.add(name, unit, direction(name), [value]);
+        benchmark.add(name, unit, better, [value]);
     }
     Ok(())
 }
@@ -160,7 +172,7 @@ fn table_entry(line: &str, words: &[&str], columns: &[&str]) -> Result<Option<En
     let counters = words[at + 5..].iter().enumerate().filter_map(|(column, word)| {
         let named = || Some((*columns.get(column).filter(|name| **name != "UserCounters...")?, *word));
         let (name, value) = word.rsplit_once('=').or_else(named)?;
-        Some((name.to_string(), counter(name, value)?.into()))
+        Some((name.to_string(), value.into()))
     });
     Ok(Some(Entry {
         name: words[..at].join(" "),
@@ -173,8 +185,8 @@ fn table_entry(line: &str, words: &[&str], columns: &[&str]) -> Result<Option<En
     }))
 }
 
-/// A figure such as `5k`, `41.2Gi/s` or `3.1ns`.
-fn counter(name: &str, text: &str) -> Option<f64> {
+/// Reads a figure such as `5k`, `41.2Gi/s` or `3.1ns`, and gives its value and its `/s` or `s`.
+fn printed_counter<'a>(name: &str, text: &'a str) -> Option<(f64, &'a str)> {
     let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '/');
     let prefix = text[digits.len()..].trim_end_matches('s').trim_end_matches('/');
     // Older versions count bytes in powers of 1024 without saying so.
@@ -186,5 +198,5 @@ fn counter(name: &str, text: &str) -> Option<f64> {
             ["p", "n", "u", "m", "", "k", "M", "G", "T", "P"].iter().position(|it| *it == letter)? as i32 - 4
         }
     };
-    Some(digits.parse::<f64>().ok()? * base.powi(power))
+    Some((digits.parse::<f64>().ok()? * base.powi(power), &text[digits.len() + prefix.len()..]))
 }

@@ -42,7 +42,9 @@ impl Scores {
         match (unit.strip_prefix("ops/").and_then(per_second), per_second(unit.trim_end_matches("/op"))) {
             (Some(scale), _) => ("op/s", Better::Higher, scale),
             (_, Some(scale)) => ("s", Better::Lower, scale),
-            _ => (if unit == "B/op" { "B" } else { unit }, Better::Lower, 1.0),
+            _ if unit == "B/op" => ("B", Better::Lower, 1.0),
+            // A profiler's totals and rates, such as that of allocation, also rise when the code gets faster.
+            _ => (unit, if unit.ends_with("/op") { Better::Lower } else { Better::Unknown }, 1.0),
         }
     }
 

@@ -26,7 +26,7 @@ pub fn benchmarks(text: &str, path: Option<&Path>) -> Result<Vec<Benchmark>, Str
     if found.benchmarks.is_empty() {
         let plain =
             console::strip_ansi_codes(if found.go_output.is_empty() { text } else { &found.go_output });
-        let listed = if google::has_table(&plain) { google::read_table(&plain)? } else { go::read(&plain)? };
+        let listed = if google::has_table(&plain) { google::read_table(&plain)? } else { go::read(&plain) };
         if !listed.is_empty() {
             // Beside a table, whatever looked like JSON was a log.
             return Ok(listed);

@@ -3,11 +3,19 @@
 use super::comparison::{Column, Pairing};
 use super::estimate::{by_machine, estimate};
 use super::metrics::catalogue;
-use super::old_new::distinct_rows;
+use super::old_new::{distinct_rows, matched};
 use super::subject::Subject;
-use super::{ALPHA, Error, History, Revision, Status, Step, Trend, gather};
+use super::{ALPHA, Error, History, Revision, Status, Step, Trend};
 use crate::record::{Evidence, Judging};
+use crate::stats;
+use itertools::Itertools;
 use jiff::Timestamp;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+
+/// With fewer changes than this, one real change would decide their median.
+const FEWEST_CHANGES: usize = 4;
+/// The share of steps that drift alone may move beyond an estimated allowance.
+const FALSE_STEPS: f64 = 0.01;
 
 /// Campaigns are ordered by the date of their commit, or else their own. If any has neither, they
 /// stay in the order given.
@@ -23,20 +31,33 @@ pub fn history(campaigns: &[(String, Evidence)], judging: &Judging) -> Result<Hi
     for (revision, (_, evidence)) in dated.iter().enumerate() {
         let mut own = Subject::all(evidence)?;
         let rows = distinct_rows(evidence, &mut own)?;
-        subjects.extend(own.into_iter().zip(rows).filter(|(_, row)| row.status == Status::Ok).map(|it| it.0));
+        for (subject, _) in own.iter_mut().zip(rows).filter(|(_, row)| row.status != Status::Ok) {
+            subject.measured.clear();
+        }
+        subjects.extend(own);
         revision_of.resize(subjects.len(), revision);
     }
-    let conditions = gather(subjects.iter().map(|subject| subject.condition.identity()).zip(0..));
+    let conditions = matched(&subjects, &revision_of);
     let sources = catalogue(&subjects, judging)?;
     let mut trends = Vec::new();
     for source in &sources {
-        let column = Column::read(source, &subjects, judging)?;
-        for (_, rows) in &conditions {
-            let steps = steps(&column, rows, &revision_of);
-            let (condition, metric) = (subjects[rows[0]].condition.clone(), source.info.name.clone());
-            trends.extend((!steps.is_empty()).then_some(Trend { condition, metric, steps }));
+        let mut column = Column::read(source, &subjects, judging)?;
+        let assumed = if source.drifts() { column.drift } else { 0.0 };
+        for rows in &conditions {
+            let can_estimate = source.drifts() && judging.drift.is_none();
+            let estimated =
+                can_estimate.then(|| estimate_drift(&steps(&column, rows, &revision_of))).flatten();
+            column.drift = estimated.unwrap_or(assumed);
+            trends.push(Trend {
+                condition: subjects[rows[rows.len() - 1]].condition.clone(),
+                metric: source.info.name.clone(),
+                steps: steps(&column, rows, &revision_of),
+                drift: column.drift,
+                drift_is_estimated: estimated.is_some(),
+            });
         }
     }
+    trends.retain(|trend| !trend.steps.is_empty());
     Ok(History {
         revisions: dated.into_iter().map(|(revision, _)| revision).collect(),
         metrics: sources.into_iter().map(|source| source.info).collect(),
@@ -61,6 +82,23 @@ fn steps(column: &Column, rows: &[usize], revision_of: &[usize]) -> Vec<Step> {
         });
     }
     steps
+}
+
+/// Estimates how far a result moves from one run to the next when its code has not changed.
+///
+/// Most commits leave most benchmarks alone, so the median size of the changes gives their standard
+/// deviation, and the few real ones hardly move it. Student's t allows for the median being of few
+/// changes. Changes that all go one way are a trend, and say nothing about drift.
+fn estimate_drift(steps: &[Step]) -> Option<f64> {
+    let changes = steps.iter().filter_map(|step| Some(step.change?.ratio.ln())).filter(|it| it.is_finite());
+    let changes = changes.collect_vec();
+    let one_way = changes.iter().all(|&change| change > 0.0) || changes.iter().all(|&change| change < 0.0);
+    if changes.len() < FEWEST_CHANGES || one_way {
+        return None;
+    }
+    let deviation = stats::median(changes.iter().map(|it| it.abs())) / Normal::standard().inverse_cdf(0.75);
+    let reach = StudentsT::new(0.0, 1.0, changes.len() as f64).ok()?.inverse_cdf(1.0 - FALSE_STEPS / 2.0);
+    Some((reach * deviation).exp_m1())
 }
 
 fn revision(source: &str, evidence: &Evidence) -> Revision {

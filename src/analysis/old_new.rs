@@ -3,13 +3,12 @@
 use super::campaign::campaign;
 use super::comparison::Pairing;
 use super::judge::{conclude, fill};
-use super::metrics::catalogue;
+use super::metrics::{Source, catalogue};
 use super::subject::Subject;
-use super::{Campaign, Difference, Error, Report, Row, RowGroup, correctness, gather};
-use crate::record::{Better, ControlState, Evidence, Facts, Judging};
+use super::{Difference, Error, Report, Row, RowGroup, Status, correctness, gather};
+use crate::record::{Better, Condition, ControlState, Evidence, Facts, Failure, Judging};
 use itertools::Itertools;
 
-/// Rows are matched on their whole identity.
 pub fn compare(old: &Evidence, new: &Evidence, judging: &Judging) -> Result<Report, Error> {
     let mut report = Report { judging: judging.clone(), ..Report::default() };
     let mut subjects = Vec::new();
@@ -20,7 +19,8 @@ pub fn compare(old: &Evidence, new: &Evidence, judging: &Judging) -> Result<Repo
         report.rows.extend(rows.into_iter().map(|row| Row { campaign: side, label: label.into(), ..row }));
         subjects.extend(own);
     }
-    for (_, rows) in gather(report.rows.iter().map(|row| row.condition.identity()).zip(0..)) {
+    let sides = report.rows.iter().map(|row| row.campaign).collect_vec();
+    for rows in matched(&subjects, &sides) {
         for &row in &rows {
             let row: &mut Row = &mut report.rows[row];
             row.group = report.groups.len();
@@ -34,25 +34,55 @@ pub fn compare(old: &Evidence, new: &Evidence, judging: &Judging) -> Result<Repo
             correctness::reject(&mut report.rows[new], &mut subjects[new], reason);
         }
         report.unmatched.extend((rows.len() == 1).then_some(rows[0]));
-        let label = report.rows[rows[0]].condition.name.clone();
+        let label = rows.iter().map(|&row| &report.rows[row].condition.name).dedup().join(" → ");
         report.groups.push(RowGroup { label, baseline: (rows.len() == 2).then_some(rows[0]), rows });
     }
     let sources = catalogue(&subjects, judging)?;
-    // A count of faults can be zero, but a rate or a count of instructions that is zero was never measured.
     for source in sources.iter().filter(|source| source.info.shown) {
-        if source.info.better == Better::Higher
-            || matches!(source.info.name.as_str(), "instructions" | "cpu_cycles")
-        {
-            for subject in &subjects {
-                if source.read(subject)?.iter().any(|reading| reading.value == 0.0) {
-                    return Err(source.invalid(subject, 0.0));
-                }
-            }
-        }
+        set_aside_zeros(source, &mut report.rows, &mut subjects)?;
     }
     fill(&mut report, &subjects, &sources, Pairing::Unpaired)?;
     report.differences = differences(&report);
     Ok(conclude(report))
+}
+
+/// Groups the rows that stand for one benchmark. `campaigns` gives the campaign of each row.
+///
+/// Rows are matched on name, parameters and case. A name does not count where each campaign has only
+/// one command, as when `./old` is held against `./new`. Campaigns of one row each always match.
+pub(super) fn matched(subjects: &[Subject], campaigns: &[usize]) -> Vec<Vec<usize>> {
+    let commands = campaigns.iter().zip(subjects).map(|(at, subject)| (at, &subject.condition.template));
+    let one_command = commands.unique().map(|(campaign, _)| campaign).all_unique();
+    let keys = |key: fn(&Condition) -> String| subjects.iter().map(move |subject| key(subject.condition));
+    let unnamed = |condition: &Condition| Condition { name: String::new(), ..condition.clone() }.identity();
+    let key = if campaigns.iter().all_unique() {
+        |_: &Condition| String::new()
+    } else if one_command && campaigns.iter().zip(keys(unnamed)).all_unique() {
+        unnamed
+    } else {
+        Condition::identity
+    };
+    gather(keys(key).zip(0..)).into_values().collect()
+}
+
+/// A count of faults can be zero, but a rate or a count of instructions that is zero was never
+/// measured. Other tools round a low rate down to zero, so their rows are only set aside.
+fn set_aside_zeros(source: &Source, rows: &mut [Row], subjects: &mut [Subject]) -> Result<(), Error> {
+    let name = source.info.name.as_str();
+    if source.info.better != Better::Higher && !matches!(name, "instructions" | "cpu_cycles") {
+        return Ok(());
+    }
+    for (row, subject) in rows.iter_mut().zip(subjects) {
+        if source.read(subject)?.iter().any(|reading| reading.value == 0.0) {
+            if !subject.imported {
+                return Err(source.invalid(subject, 0.0));
+            }
+            subject.measured.clear();
+            row.status = Status::SetAside;
+            row.failure = Some(Failure { reason: format!("has a {name} of 0"), ..Failure::default() });
+        }
+    }
+    Ok(())
 }
 
 /// A campaign's rows, which must differ in identity to be matched with another's.
@@ -66,14 +96,15 @@ pub(super) fn distinct_rows(evidence: &Evidence, subjects: &mut [Subject]) -> Re
 
 /// The facts that both sides state, and state differently.
 fn differences(report: &Report) -> Vec<Difference> {
-    let (old, mut new) = (facts(&report.campaigns[0]), facts(&report.campaigns[1]));
+    let (old, mut new) = (facts(report, 0), facts(report, 1));
     let differing = |(name, old): (String, String)| {
         new.remove(&name).filter(|new| *new != old).map(|new| Difference { name, old, new })
     };
     old.into_iter().filter_map(differing).collect()
 }
 
-fn facts(campaign: &Campaign) -> Facts {
+fn facts(report: &Report, side: usize) -> Facts {
+    let campaign = &report.campaigns[side];
     let (config, plan) = (&campaign.config, &campaign.config.plan);
     let mut facts = Facts::new();
     if let Some(environment) = &campaign.environment {
@@ -97,7 +128,7 @@ fn facts(campaign: &Campaign) -> Facts {
         state("warm-ups", plan.warmups.to_string());
         state("lockstep", if campaign.lockstep { "yes" } else { "no" }.into());
         state("counting", or_none(campaign.counting.clone().unwrap_or_default()));
-        for condition in &plan.conditions {
+        for Row { condition, group, .. } in report.rows.iter().filter(|row| row.campaign == side) {
             let settings = serde_json::json!({
                 "shell": condition.through_shell,
                 "env": condition.env,
@@ -106,7 +137,7 @@ fn facts(campaign: &Campaign) -> Facts {
                 "prepare": condition.hooks.prepare,
             });
             for (setting, value) in settings.as_object().into_iter().flatten() {
-                state(&format!("{setting} of '{}'", condition.name), value.to_string());
+                state(&format!("{setting} of '{}'", report.groups[*group].label), value.to_string());
             }
         }
     }

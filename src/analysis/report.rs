@@ -380,6 +380,10 @@ pub struct Trend {
     pub metric: String,
     /// One for each revision that measured it, oldest first.
     pub steps: Vec<Step>,
+    /// The allowance for drift that widens each step's interval, as a fraction.
+    pub drift: f64,
+    /// Whether the allowance was estimated from these steps, rather than stated or assumed.
+    pub drift_is_estimated: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -23,7 +23,8 @@ pub fn json_history(history: &History, out: &mut dyn Write) -> io::Result<()> {
         });
         let unit =
             history.metrics.iter().find(|metric| metric.name == trend.metric).map(|metric| &metric.unit);
-        json!({"name": trend.condition.name, "metric": trend.metric, "unit": unit, "steps": list(steps)})
+        json!({"name": trend.condition.name, "metric": trend.metric, "unit": unit, "steps": list(steps),
+            "drift": trend.drift, "drift_is_estimated": trend.drift_is_estimated})
     };
     let trends = list(history.trends.iter().map(trend));
     write(&json!({"schema_version": SCHEMA_VERSION, "revisions": history.revisions, "trends": trends}), out)

@@ -28,6 +28,7 @@ jobs:
     needs: build
     runs-on: ubuntu-latest
     strategy:
+      fail-fast: false
       matrix:
         shard: [1, 2, 3]
     env:
@@ -41,12 +42,16 @@ jobs:
         run: |
           tar -xf built.tar
           ./benchdrive suite suite.toml --shard "$SHARD/$SHARDS" --out "shard-$SHARD"
+      # A shard that failed is kept too, so that it can be read or resumed.
       - uses: actions/upload-artifact@v4
+        if: always()
         with:
           name: shard-${{ matrix.shard }}
           path: shard-${{ matrix.shard }}
+  # The suite's fail_above is applied here, to all the launches together.
   merge:
-    needs: measure
+    needs: [build, measure]
+    if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-latest
     steps:
       - uses: actions/download-artifact@v4

@@ -16,8 +16,12 @@ pub fn invoker() -> Option<(Uid, Gid)> {
 
 /// Takes on the invoker's rights. With `keep_root`, root stays the real user, so that children can
 /// return to it and be signalled; otherwise it is gone for good, and `HOME`, `USER` and `LOGNAME`
-/// are the invoker's again. No other thread may be running.
+/// are the invoker's again. It fails with `EBUSY` if the process has another thread.
 pub fn become_invoker((uid, gid): (Uid, Gid), keep_root: bool) -> nix::Result<()> {
+    // Only this thread could start another, so the answer holds until we return.
+    if std::fs::read_dir("/proc/self/task").map_or(0, Iterator::count) != 1 {
+        return Err(nix::Error::EBUSY);
+    }
     let user = User::from_uid(uid)?;
     match user.as_ref().and_then(|user| CString::new(user.name.as_str()).ok()) {
         Some(name) => initgroups(&name, gid)?,
@@ -30,7 +34,7 @@ pub fn become_invoker((uid, gid): (Uid, Gid), keep_root: bool) -> nix::Result<()
     setresgid(gid, gid, gid)?;
     setresuid(uid, uid, uid)?;
     if let Some(user) = user {
-        // SAFETY: no other thread is running, so none is reading the environment.
+        // SAFETY: there is no other thread, as checked above, so none is reading the environment.
         unsafe {
             std::env::set_var("HOME", &user.dir);
             std::env::set_var("USER", &user.name);
@@ -48,10 +52,18 @@ pub fn as_real_user<T>(call: impl FnOnce() -> nix::Result<T>) -> nix::Result<T> 
     if real == effective {
         return call();
     }
+    /// Gives the rights up again, even if the call panics.
+    struct Lent(Uid);
+    impl Drop for Lent {
+        fn drop(&mut self) {
+            if seteuid(self.0).is_err() {
+                std::process::abort();
+            }
+        }
+    }
     seteuid(real)?;
-    let result = call();
-    seteuid(effective).expect("root can become anyone");
-    result
+    let _lent = Lent(effective);
+    call()
 }
 
 /// A program that the driver runs for its own ends, such as git. Where root was kept as the real
@@ -69,4 +81,15 @@ pub fn without_root(program: impl AsRef<std::ffi::OsStr>) -> Command {
         };
     }
     command
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_environment_is_never_changed_beside_another_thread() {
+        let attempt = std::thread::spawn(|| become_invoker((geteuid(), getegid()), false));
+        assert_eq!(attempt.join().unwrap(), Err(nix::Error::EBUSY));
+    }
 }

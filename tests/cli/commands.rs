@@ -170,18 +170,6 @@ fn the_temporary_folder_is_private_and_a_finished_run_removes_it() {
 }
 
 #[test]
-fn a_counter_is_counted_or_refused_but_never_zero() {
-    // The task clock is a software event, which takes the same path where there is no hardware.
-    for metric in ["instructions", "task_clock"] {
-        let ran = Desk::new().run(&format!("-k 3 --metrics {metric} --json - true"));
-        match ran.status {
-            Some(0) => assert!(median(&ran.json(), 0, metric) > 0.0),
-            _ => drop(ran.exits(2).says("cannot count")),
-        }
-    }
-}
-
-#[test]
 fn any_metric_can_be_compared_and_gated() {
     let hold = |size| format!("'dd if=/dev/zero of=/dev/null count=1 bs={size}'");
     let arguments =

@@ -1,6 +1,7 @@
 //! The evidence folder: lock, append, recover, read, verify, merge. `docs/evidence.md` gives the format.
 
 mod checked;
+mod claim;
 mod config;
 mod manifest;
 mod merge;
@@ -49,6 +50,11 @@ pub enum Error {
     NotEmpty(PathBuf),
     #[error("{} is in use by another benchdrive", .0.display())]
     Locked(PathBuf),
+    #[error(
+        "{folder} is in use by another benchdrive; if that one was killed on another machine, remove {file} from it",
+        folder = .0.display(), file = .1
+    )]
+    Claimed(PathBuf, String),
     #[error("{} has no {CONFIG}, so it is not a campaign's folder", .0.display())]
     NoConfig(PathBuf),
     #[error(

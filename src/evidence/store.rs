@@ -4,6 +4,7 @@
 //! reach the disk within a few seconds more, always between launches.
 
 use super::checked::Chain;
+use super::claim::{self, Claim};
 use super::manifest::unseal;
 use super::read::read_up_to;
 use super::replace::{UNFINISHED, pretty, replace};
@@ -24,6 +25,8 @@ pub struct Store {
     folder: PathBuf,
     /// The open `raw.jsonl`, which also holds the lock on the folder.
     raw: File,
+    /// Stands in for the lock where the file system has none.
+    _claim: Option<Claim>,
     /// The bytes of `raw` that hold whole blocks.
     length: u64,
     chain: Chain,
@@ -59,7 +62,11 @@ impl Store {
         }
         let is_remnant = |entry: fs::DirEntry| {
             let empty = entry.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
-            is_unfinished(&entry) || entry.file_name() == RAW && empty || entry.file_name() == "lost+found"
+            let is_claim = entry.file_name().to_string_lossy().starts_with(claim::PREFIX);
+            is_claim
+                || is_unfinished(&entry)
+                || entry.file_name() == RAW && empty
+                || entry.file_name() == "lost+found"
         };
         let vacant = fs::read_dir(folder).into_iter().flatten().flatten().all(is_remnant);
         if vacant { Ok(()) } else { Err(Error::NotEmpty(folder.into())) }
@@ -80,12 +87,31 @@ impl Store {
     fn lock(folder: &Path, options: &mut fs::OpenOptions, durable: bool) -> Result<Self, Error> {
         let path = folder.join(RAW);
         let raw = options.read(true).append(true).open(&path).map_err(cannot("open", &path))?;
-        sys::lock_within(&raw, LOCK_PATIENCE).map_err(|error| match error.kind() {
-            io::ErrorKind::WouldBlock => Error::Locked(folder.into()),
+        let refusal = |error: io::Error| match (error.kind(), error.get_ref()) {
+            (io::ErrorKind::WouldBlock, Some(file)) => Error::Claimed(folder.into(), file.to_string()),
+            (io::ErrorKind::WouldBlock, None) => Error::Locked(folder.into()),
             _ => cannot("lock", &path)(error),
-        })?;
+        };
+        let _claim = match sys::lock_within(&raw, LOCK_PATIENCE) {
+            Err(error)
+                if matches!(error.raw_os_error(), Some(libc::ENOSYS | libc::ENOLCK | libc::EOPNOTSUPP)) =>
+            {
+                sys::retry_while_busy(LOCK_PATIENCE, || Claim::take(folder)).map(Some)
+            }
+            locked => locked.map(|()| None),
+        }
+        .map_err(refusal)?;
         let (chain, synced) = (Chain::default(), Instant::now());
-        Ok(Self { folder: folder.into(), raw, length: 0, chain, durable, synced, condition_ids: Vec::new() })
+        Ok(Self {
+            folder: folder.into(),
+            raw,
+            _claim,
+            length: 0,
+            chain,
+            durable,
+            synced,
+            condition_ids: Vec::new(),
+        })
     }
 
     /// Readies a reopened folder for more launches after its first `launches`. The rest, and a torn

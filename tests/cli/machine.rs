@@ -2,6 +2,8 @@
 //! The machine-wide ones need a kernel of their own: `tests/machine/run`.
 
 use crate::desk::{Desk, project};
+use perf_event::Builder;
+use perf_event::events::{Hardware, Software};
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
@@ -62,6 +64,42 @@ fn a_pause_comes_before_each_launch_and_is_not_timed() {
     let report = Desk::new().run("--pause 1s -k 2 -w 0 --json - true").exits(0).json();
     assert!(began.elapsed() >= Duration::from_secs(2));
     assert!(report["conditions"][0]["metrics"]["time"]["median"].as_f64().unwrap() < 1.0);
+}
+
+#[test]
+fn a_counter_is_counted_wherever_this_test_can_open_it() {
+    // The task clock is a software event, which takes the same path where there is no hardware.
+    for (metric, event, least) in [
+        ("instructions", Builder::new(Hardware::INSTRUCTIONS), 1e6),
+        ("task_clock", Builder::new(Software::TASK_CLOCK), 1e-3),
+    ] {
+        // The work is a child's, so the counter must be inherited.
+        let ran = Desk::new().run(&format!("-k 2 -S --metrics {metric} --json - 'seq 1000000 | sort; true'"));
+        if event.build().is_ok() {
+            let median = ran.exits(0).json()["conditions"][0]["metrics"][metric]["median"].as_f64().unwrap();
+            assert!(median > least, "{metric}: {median}");
+        } else {
+            ran.exits(2).says("cannot count");
+        }
+    }
+}
+
+#[test]
+fn a_file_system_without_locks_still_has_one_writer() {
+    let desk = Desk::new();
+    let source = project("tests/machine/intercept.c");
+    desk.shell(&format!("cc -pthread -o intercept {}", source.display())).exits(0);
+    let lockless = "./intercept flock benchdrive";
+    desk.script("rival", "benchdrive resume r -k 3 2>refusal; echo $? >status");
+    desk.shell(&format!("{lockless} -k 1 -w 0 --out r ./rival")).exits(0);
+    assert_eq!(desk.read("status").trim(), "2");
+    assert!(desk.read("refusal").contains("in use by another benchdrive"));
+
+    desk.script("killer", "[ -e killed ] && exit; touch killed; kill -9 $(cat driver)");
+    desk.shell("./intercept flock sh -c 'echo $$ >driver; exec benchdrive -k 1 -w 0 --out s ./killer'")
+        .exits(137);
+    desk.shell(&format!("{lockless} resume s")).exits(0);
+    assert!(!desk.shell("ls -A r s").out.contains(".writer"));
 }
 
 #[test]

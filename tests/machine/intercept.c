@@ -1,6 +1,7 @@
 /* Runs a command with some of its system calls intercepted.
  *
  *   intercept personality COMMAND...   personality(2) fails, as under Docker's default profile
+ *   intercept flock COMMAND...         flock(2) fails, as on Lustre mounted without locks
  *   intercept N COMMAND...             the guardian and COMMAND are killed just before the guardian's
  *                                      Nth call that can change anything; the exit status is then 137
  */
@@ -17,9 +18,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* The newer architectures have only the calls that take a folder. */
+#ifndef SYS_mkdir
+#define SYS_mkdir SYS_mkdirat
+#define SYS_rmdir SYS_unlinkat
+#define SYS_unlink SYS_unlinkat
+#endif
 
 #define ON(call, action) BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_##call, 0, 1), BPF_STMT(BPF_RET, action)
 #define STEP(call) ON(call, SECCOMP_RET_USER_NOTIF)
@@ -28,6 +37,7 @@
      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}
 
 static struct sock_filter denial[] = FILTER(ON(personality, SECCOMP_RET_ERRNO | EPERM));
+static struct sock_filter lockless[] = FILTER(ON(flock, SECCOMP_RET_ERRNO | ENOSYS));
 static struct sock_filter steps[] =
     FILTER(STEP(write), STEP(mkdir), STEP(rmdir), STEP(unlink), STEP(sched_setaffinity),
            STEP(setpriority), STEP(kill), STEP(swapon), STEP(swapoff));
@@ -71,7 +81,7 @@ static void *supervise(void *unused) {
 }
 
 int main(int count, char **words) {
-    if (count < 3) errx(99, "usage: intercept personality|N COMMAND...");
+    if (count < 3) errx(99, "usage: intercept personality|flock|N COMMAND...");
     pthread_t supervisor;
     steps_left = atoi(words[1]);
     if (steps_left) {
@@ -79,7 +89,8 @@ int main(int count, char **words) {
         pthread_create(&supervisor, NULL, supervise, NULL);
         listener = install(steps, sizeof steps, SECCOMP_FILTER_FLAG_NEW_LISTENER);
     } else {
-        install(denial, sizeof denial, 0);
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+        install(strcmp(words[1], "flock") ? denial : lockless, sizeof denial, 0);
     }
     command = fork();
     if (command == 0) {

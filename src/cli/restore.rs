@@ -7,13 +7,14 @@ use std::io::{self, Write};
 pub const CHANGED: &str = "warning: another run's controls are in force on this machine. If that run is dead: \
                            sudo benchdrive restore";
 
-/// Needs root's rights, so call it before dropping them. Exits 1 where a value was left.
+/// Needs root's rights, so call it before dropping them. Exits 1 where someone else's value was left,
+/// and 2 where one could not be put back.
 pub fn run() -> Result<u8, host::Error> {
     let done = host::restore()?;
     let text = done.as_ref().map_or("Nothing to restore.".to_owned(), outcome);
     // The machine is back whether or not anyone reads this.
     let _ = writeln!(io::stdout(), "{text}");
-    Ok(done.is_some_and(|done| !done.left.is_empty()).into())
+    Ok(done.map_or(0, |done| if done.failed { 2 } else { (!done.left.is_empty()).into() }))
 }
 
 pub fn outcome(done: &Restoration) -> String {

@@ -30,7 +30,8 @@ impl Accounts {
         if !machine.has(&format!("{parent}/{peak_file}")) {
             return Err(Error::TreeMemory("a cgroup's peak is kept only from Linux 5.19 on".into()));
         }
-        let accounts = Self { parent, peak_file, open: HashMap::new(), made: 0 };
+        let made = machine.numbered(&parent, "").pop().unwrap_or(0);
+        let accounts = Self { parent, peak_file, open: HashMap::new(), made };
         accounts.make_lobby(machine).map_err(failed)?;
         Ok(accounts)
     }
@@ -60,7 +61,7 @@ impl Accounts {
             .and_then(|()| cgroup::join(machine, &path, launcher))
             .map_err(failed)?;
         if let Some(used) = self.open.insert(launcher, path) {
-            // One that still holds a process is removed with its parent.
+            // One that still holds a process or a cgroup is removed with its parent.
             let _ = fs::remove_dir(machine.path(&used));
         }
         Ok(())

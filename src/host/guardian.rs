@@ -35,6 +35,7 @@ pub(super) enum Request {
     Apply(BTreeSet<Control>, Vec<usize>),
     Admit(i32, Option<i32>),
     BeforeLaunch,
+    Lapsed,
     TrackMemory(i32),
     PeakMemory(i32),
     Finish,
@@ -102,6 +103,12 @@ impl Guardian {
     /// Drops the page cache, where that control is applied.
     pub fn before_launch(&mut self) -> Result<(), Error> {
         self.ask(&Request::BeforeLaunch)
+    }
+
+    /// The controls that have lapsed since the last call. The shield and the swap limit are put back
+    /// in force where they can be. Each report gives the state after that.
+    pub fn lapsed(&mut self) -> Result<Vec<ControlReport>, Error> {
+        self.ask(&Request::Lapsed)
     }
 
     /// Starts a fresh count of the memory of whatever this launcher runs next. Set its affinity afterwards.

@@ -1,14 +1,13 @@
 //! The kernel's files, by their usual paths. Tests put a tree of plain files in their place.
 
 use crate::record::parse_cpu_list;
-use crate::sys::retry_while_busy;
 use itertools::Itertools;
 use nix::unistd::{AccessFlags, eaccess, geteuid};
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub const CPU: &str = "/sys/devices/system/cpu";
 
@@ -42,6 +41,14 @@ impl Machine {
         self.fake_root.is_some() || geteuid().is_root()
     }
 
+    /// Whether this process holds `CAP_SYS_ADMIN`, which root in an ordinary container lacks.
+    pub fn may_administer(&self) -> bool {
+        const CAP_SYS_ADMIN: u32 = 21;
+        let status = self.text("/proc/self/status");
+        let held = field(&status, "CapEff").and_then(|bits| u64::from_str_radix(bits, 16).ok());
+        held.is_some_and(|held| held >> CAP_SYS_ADMIN & 1 == 1)
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.fake_root.as_ref().map_or_else(|| path.into(), |root| root.join(path.trim_start_matches('/')))
     }
@@ -67,6 +74,10 @@ impl Machine {
     /// Empty where the file is missing. cpufreq separates its lists with spaces.
     pub fn cpus(&self, path: &str) -> Vec<usize> {
         parse_cpu_list(&self.text(path).replace(' ', ",")).unwrap_or_default()
+    }
+
+    pub fn online(&self) -> Vec<usize> {
+        self.cpus(&format!("{CPU}/online"))
     }
 
     /// In one `write`, as the kernel expects. It never creates a file.
@@ -104,8 +115,13 @@ impl Machine {
 
     /// Gives the kernel a moment: cpufreq, for one, applies a limit some time after the write returns.
     pub fn wait_until(&self, mut has_happened: impl FnMut() -> bool) {
-        let attempt = || if has_happened() { Ok(()) } else { Err(io::ErrorKind::WouldBlock.into()) };
-        let _ = retry_while_busy(Duration::from_millis(250), attempt);
+        // A try can itself be slow, so the tries are counted too.
+        let mut tries = 0;
+        let deadline = Instant::now() + Duration::from_millis(250);
+        while !has_happened() && (tries < 2 || Instant::now() < deadline) {
+            tries += 1;
+            std::thread::sleep(Duration::from_millis(2));
+        }
     }
 
     /// The cpufreq policies that govern any of these online CPUs, or all active ones for none.

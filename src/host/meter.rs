@@ -33,7 +33,7 @@ impl Meter {
         let per_cpu = |cpus: &[usize], file: &str| -> Vec<File> {
             cpus.iter().filter_map(|cpu| open(&format!("{CPU}/cpu{cpu}/{file}"))).collect()
         };
-        let online = machine.cpus(&format!("{CPU}/online"));
+        let online = machine.online();
         let watched = if cpus.is_empty() { &online } else { cpus };
         // One CPU's package counter stands for the rest: reading hundreds would itself disturb.
         let mut thermal = per_cpu(cpus, "thermal_throttle/core_throttle_count");

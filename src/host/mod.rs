@@ -6,6 +6,7 @@
 
 mod accounts;
 mod cgroup;
+mod container;
 mod controls;
 mod environment;
 mod guardian;
@@ -13,6 +14,7 @@ mod journal;
 mod load;
 mod machine;
 mod meter;
+mod newcomers;
 mod noise;
 mod preview;
 mod serve;

@@ -62,7 +62,7 @@ pub(super) fn findings_on(machine: &Machine, busy: &BTreeMap<usize, f64>) -> Vec
     if cgroup::with_cpu_quota(machine).next().is_some() {
         add("CPU quota", "set by a cgroup", true, "launches can be throttled; lift the quota");
     }
-    if machine.has(journal::PATH) {
+    if journal::exists(machine) {
         add(
             "journal",
             "a run has changed this machine",

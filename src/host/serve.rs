@@ -108,6 +108,7 @@ fn answer_requests(driver: i32, signals: &SignalFd) -> io::Result<()> {
             (Request::Apply(controls, cpus), _) => reply(tuning.apply(controls, cpus)),
             (Request::Admit(pid, nice), _) => reply(tuning.admit(pid, nice)),
             (Request::BeforeLaunch, _) => reply(tuning.before_launch()),
+            (Request::Lapsed, _) => reply(tuning.lapsed()),
             (Request::TrackMemory(launcher), _) => reply(tuning.track_memory(launcher)),
             (Request::PeakMemory(launcher), _) => reply(tuning.peak_memory(launcher)),
         }?;

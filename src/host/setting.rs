@@ -21,8 +21,11 @@ pub enum Setting {
     File(String),
     /// A file that holds a hexadecimal CPU mask. Its value here is a CPU list.
     Mask(String),
-    /// Whether the root cgroup gives its children this controller.
-    Controller(String),
+    /// Whether a cgroup gives its children a controller.
+    Controller {
+        group: String,
+        name: String,
+    },
     /// Whether our cgroup at this path exists.
     Cgroup(String),
     /// A file in our cgroup, which goes when the cgroup does.
@@ -61,7 +64,7 @@ pub enum Kind {
     Optional,
     /// Optional, and its owner is expected to change it too: no one is told when that happens.
     Volatile,
-    /// Never written on the way in. The kernel may change it along with another step.
+    /// Never written on the way in. Linux may change it along with another step, to `new` if that is known.
     SideEffect,
 }
 
@@ -78,9 +81,15 @@ impl Step {
         files: &[[&str; 3]],
         kind: Kind,
     ) -> Option<(String, Vec<Self>)> {
-        let (path, is_enabled) = cgroup::place(machine, controller)?;
+        let group = cgroup::home(machine, controller)?;
+        let path = format!("{group}/{}", cgroup::OURS);
+        let is_enabled = !cgroup::is_version_2(machine) || cgroup::is_enabled(machine, &group, controller);
+        if !is_enabled && !cgroup::lists(machine, &group, "cgroup.controllers", controller) {
+            return None;
+        }
         let step = |setting, old: &str, new: &str| Self { setting, old: old.into(), new: new.into(), kind };
-        let enabling = (!is_enabled).then(|| step(Setting::Controller(controller.into()), OFF, ON));
+        let enabling =
+            (!is_enabled).then(|| step(Setting::Controller { group, name: controller.into() }, OFF, ON));
         let creation = step(Setting::Cgroup(path.clone()), OFF, ON);
         let files = files
             .iter()
@@ -95,13 +104,35 @@ fn switch(on: bool) -> String {
 }
 
 impl Setting {
+    /// The CPUs of each interrupt.
+    pub fn interrupts(machine: &Machine) -> Vec<Self> {
+        let numbers = machine.numbered::<u32>("/proc/irq", "");
+        numbers.iter().map(|irq| Self::File(format!("/proc/irq/{irq}/smp_affinity_list"))).collect()
+    }
+
+    /// The CPUs that a new interrupt gets.
+    pub fn default_interrupt() -> Self {
+        Self::Mask("/proc/irq/default_smp_affinity".into())
+    }
+
+    pub fn attribute(&self) -> Option<Attribute> {
+        if let Self::Thread(attribute, _) = self { Some(*attribute) } else { None }
+    }
+
+    pub fn is_of_cgroup(&self) -> bool {
+        matches!(self, Self::Controller { .. } | Self::Cgroup(_) | Self::CgroupFile(_))
+            || matches!(self, Self::File(path) if path.starts_with(cgroup::ROOT))
+    }
+
     pub fn read(&self, machine: &Machine) -> io::Result<String> {
         match self {
             Self::File(path) | Self::CgroupFile(path) => machine.read(path),
-            Self::Mask(path) => Ok(cpu_list(&parse_mask(&machine.read(path)?))),
-            Self::Controller(name) => {
-                Ok(switch(machine.read(cgroup::SUBTREE)?.split(' ').contains(&name.as_str())))
+            Self::Mask(path) => {
+                // From Linux 6.8 the workqueues' file shows what was written less the isolated CPUs.
+                let text = machine.read(&format!("{path}_requested")).or_else(|_| machine.read(path))?;
+                Ok(cpu_list(&parse_mask(&text)))
             }
+            Self::Controller { group, name } => Ok(switch(cgroup::is_enabled(machine, group, name))),
             Self::Cgroup(path) => Ok(switch(machine.has(path))),
             Self::Swap(path) => {
                 let area = machine.swap_areas().into_iter().find(|area| area.path == *path);
@@ -114,10 +145,8 @@ impl Setting {
     pub fn write(&self, machine: &Machine, value: &str) -> io::Result<()> {
         match self {
             Self::File(path) | Self::CgroupFile(path) => machine.write(path, value),
-            Self::Mask(path) => machine.write(path, &mask(&parse_cpu_list(value).map_err(io::Error::other)?)),
-            Self::Controller(name) => {
-                machine.write(cgroup::SUBTREE, &format!("{}{name}", if value == ON { '+' } else { '-' }))
-            }
+            Self::Mask(path) => machine.write(path, &mask(&cpus(value))),
+            Self::Controller { group, name } => cgroup::set_enabled(machine, group, name, value == ON),
             Self::Cgroup(path) if value == ON => fs::create_dir_all(machine.path(path)),
             Self::Cgroup(path) => cgroup::remove(machine, path),
             Self::Swap(path) => {
@@ -136,42 +165,66 @@ impl Setting {
         }
     }
 
-    /// A thread that ended or an interrupt that was freed needs nothing put back.
+    /// Whether it would read `now` after `written` was written. A thread's CPUs are a request, which
+    /// Linux cuts down to the thread's cpuset, and ignores if none of them is in the cpuset.
+    pub fn shows(&self, machine: &Machine, now: &str, written: &str) -> bool {
+        let &Self::Thread(Attribute::Cpus, Identity(id, _)) = self else { return now == written };
+        let is_cut_to = |allowed: Vec<usize>| {
+            let asked = cpus(written);
+            let granted = allowed.iter().copied().filter(|cpu| asked.contains(cpu)).collect_vec();
+            cpus(now) == if granted.is_empty() { allowed } else { granted }
+        };
+        now == written
+            || is_cut_to(machine.online())
+            || cgroup::cpuset(machine, id).is_some_and(|(allowed, _)| is_cut_to(allowed))
+    }
+
+    /// Whether it reads as it should after `old` was written back, or is gone.
+    pub fn is_back(&self, machine: &Machine, old: &str) -> bool {
+        self.other_than(machine, old).is_none_or(|now| self.shows(machine, &now, old))
+    }
+
+    /// A thread that ended, an interrupt that was freed or a cgroup that was removed needs nothing put back.
     pub fn is_gone(&self, error: &io::Error) -> bool {
         match self {
             Self::Thread(..) => error.raw_os_error() == Some(libc::ESRCH),
-            Self::File(path) => path.starts_with("/proc/irq/") && error.kind() == io::ErrorKind::NotFound,
+            Self::File(path) => {
+                (path.starts_with("/proc/irq/") || self.is_of_cgroup())
+                    && error.kind() == io::ErrorKind::NotFound
+            }
             _ => false,
         }
     }
 
-    /// Linux 6.1 accepts a thread's CPUs, and keeps only those that are online.
+    /// Linux 6.1 accepts a thread's CPUs, and keeps only those that are online. Outside the topmost
+    /// cpuset no thread has the offline ones.
     pub fn lost_offline_cpus(&self, machine: &Machine, written: &str) -> bool {
-        let cpus = |list: &str| parse_cpu_list(list).unwrap_or_default();
+        let &Self::Thread(Attribute::Cpus, Identity(id, _)) = self else { return false };
         let is_lost = |now: String| {
-            let online = machine.cpus(&format!("{CPU}/online"));
-            cpus(written).iter().any(|cpu| !online.contains(cpu) && !cpus(&now).contains(cpu))
+            let (present, online) = (machine.cpus(&format!("{CPU}/present")), machine.online());
+            let mut offline = present.iter().filter(|cpu| !online.contains(cpu));
+            offline.any(|cpu| cpus(written).contains(cpu) && !cpus(&now).contains(cpu))
         };
-        matches!(self, Self::Thread(Attribute::Cpus, _))
-            && has_offline_cpus(machine)
+        has_offline_cpus(machine)
             && self.read(machine).is_ok_and(is_lost)
+            && cgroup::cpuset(machine, id).is_none_or(|(_, is_topmost)| is_topmost)
     }
 
     /// What would stop root from writing it, as far as can be told without trying.
     pub fn may_write(&self, machine: &Machine) -> io::Result<()> {
         match self {
             Self::File(path) | Self::Mask(path) => machine.may_write(path),
-            Self::Controller(_) | Self::Cgroup(_) | Self::CgroupFile(_) => machine.may_write(cgroup::SUBTREE),
-            Self::Swap(_) => {
-                const CAP_SYS_ADMIN: u32 = 21;
-                let status = machine.text("/proc/self/status");
-                let held = field(&status, "CapEff").and_then(|bits| u64::from_str_radix(bits, 16).ok());
-                let is_held = held.is_some_and(|held| held >> CAP_SYS_ADMIN & 1 == 1);
-                if is_held { Ok(()) } else { Err(nix::Error::EPERM.into()) }
+            Self::Controller { .. } | Self::Cgroup(_) | Self::CgroupFile(_) => {
+                machine.may_write(cgroup::ROOT)
             }
-            Self::Thread(..) => Ok(()),
+            Self::Swap(_) if !machine.may_administer() => Err(nix::Error::EPERM.into()),
+            Self::Swap(_) | Self::Thread(..) => Ok(()),
         }
     }
+}
+
+fn cpus(list: &str) -> Vec<usize> {
+    parse_cpu_list(list).unwrap_or_default()
 }
 
 impl Attribute {
@@ -194,7 +247,7 @@ impl Attribute {
         machine.require_real()?;
         let id = Pid::from_raw(id);
         Ok(match self {
-            Self::Cpus => scheduling::set_affinity(id, &parse_cpu_list(value).map_err(io::Error::other)?),
+            Self::Cpus => scheduling::set_affinity(id, &cpus(value)),
             Self::Nice => scheduling::set_nice(id, value.parse().map_err(io::Error::other)?),
             Self::Stopped => kill(id, if value == ON { Signal::SIGSTOP } else { Signal::SIGCONT }),
         }?)
@@ -210,7 +263,7 @@ impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) | Self::Mask(path) | Self::CgroupFile(path) => f.write_str(path),
-            Self::Controller(name) => write!(f, "the root cgroup's {name} controller"),
+            Self::Controller { group, name } => write!(f, "the {name} controller of {group}"),
             Self::Cgroup(path) => write!(f, "the cgroup {path}"),
             Self::Swap(path) => write!(f, "the swap priority of {path}"),
             Self::Thread(attribute, Identity(id, _)) => write!(f, "{attribute} of thread {id}"),

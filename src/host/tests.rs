@@ -1,6 +1,7 @@
 //! On trees of plain files, which reach no real process, cgroup, swap area or device.
 
 mod damage;
+mod restoring;
 
 use super::controls::{Scope, others};
 use super::journal::{self, Journal};
@@ -309,7 +310,7 @@ fn the_meter_gives_changes_on_the_measured_cpus_and_omits_what_is_not_counted() 
 #[test]
 fn the_tightest_cgroup_limit_bounds_memory() {
     let fake = Fake::new();
-    fake.put(cgroup::SUBTREE, "memory");
+    fake.put("/sys/fs/cgroup/cgroup.subtree_control", "memory");
     fake.put("/proc/self/cgroup", "0::/job/step");
     for (file, value) in [("max", "1000"), ("current", "700"), ("stat", "active_file 50\ninactive_file 100")]
     {

@@ -20,10 +20,10 @@ pub fn topology() -> Result<Topology, Error> {
 
 /// Where sysfs is hidden, as in some sandboxes, each CPU of `mask` counts as a core of its own.
 pub(super) fn read(machine: &Machine, mask: &[usize]) -> Topology {
-    let online = Some(machine.cpus(&format!("{CPU}/online"))).filter(|cpus| !cpus.is_empty());
+    let online = Some(machine.online()).filter(|cpus| !cpus.is_empty());
     let online = online.unwrap_or_else(|| mask.to_vec());
     let isolated = machine.cpus(&format!("{CPU}/isolated"));
-    let cpuset = if isolated.is_empty() { None } else { super::cgroup::own_cpuset(machine) };
+    let cpuset = if isolated.is_empty() { None } else { super::cgroup::cpuset(machine, "self") };
     let nodes: HashMap<usize, usize> = machine
         .numbered("/sys/devices/system/node", "node")
         .into_iter()
@@ -43,7 +43,8 @@ pub(super) fn read(machine: &Machine, mask: &[usize]) -> Topology {
             node: nodes.get(&id).copied().unwrap_or(0),
             capacity,
             isolated,
-            allowed: mask.contains(&id) || isolated && cpuset.as_ref().is_none_or(|set| set.contains(&id)),
+            allowed: mask.contains(&id)
+                || isolated && cpuset.as_ref().is_none_or(|(set, _)| set.contains(&id)),
         }
     };
     Topology { cpus: online.iter().zip(capacities(machine, &online)).map(cpu).collect() }

@@ -1,7 +1,7 @@
 //! The guardian's work: it carries out each control's intent, and reports on whether it holds.
 
 use super::accounts::Accounts;
-use super::controls::{self, Intent, Refusal, Scope, Written};
+use super::controls::{self, Intent, Refusal, Scope, Upkeep, Written};
 use super::journal::{self, Journal};
 use super::machine::Machine;
 use super::setting::{Kind, Setting, Step};
@@ -80,27 +80,25 @@ impl Tuning {
             let outcome = self.put_in_force(plan);
             self.outcomes.insert(control, outcome);
         }
-        if let Some(journal) = self.journal.as_mut().filter(|journal| !journal.steps.is_empty()) {
-            journal.settle(&self.scope.machine)?;
-        }
+        self.journal.as_mut().map_or(Ok(()), Journal::settle)?;
         Ok(self.read_back())
     }
 
     fn put_in_force(&mut self, plan: controls::Plan) -> Result<(Intent, Written), Refusal> {
         let intent = self.scope.plan(plan)?;
-        match (self.carry_out(&intent), intent.otherwise) {
+        match (self.carry_out(&intent, false), intent.otherwise) {
             (Err(_), Some(other)) => self.put_in_force(other),
             (written, _) => Ok((intent, written?)),
         }
     }
 
-    fn carry_out(&mut self, intent: &Intent) -> Result<Written, Refusal> {
+    fn carry_out(&mut self, intent: &Intent, is_renewal: bool) -> Result<Written, Refusal> {
         let mut written = Written::default();
         let (mut steps, mut threads) = (intent.steps.clone(), Threads::new());
         for pass in 0..PASSES {
             // A latecomer that needs no change has inherited ours, which the undo will see.
             let swept = intent.sweep_newcomers(&self.scope, &mut threads);
-            steps.extend(swept.into_iter().filter(|step| pass == 0 || step.changes()));
+            steps.extend(swept.into_iter().filter(|step| pass == 0 && !is_renewal || step.changes()));
             if steps.is_empty() {
                 break;
             }
@@ -132,6 +130,26 @@ impl Tuning {
         Ok(())
     }
 
+    /// The controls that have lapsed since the last call. Each is then either in force again, or
+    /// refused for the rest of the run.
+    pub fn lapsed(&mut self) -> Result<Vec<ControlReport>, Error> {
+        let has_lapsed = |(intent, written): &(Intent, Written)| {
+            intent.upkeep != Upkeep::None && (intent.check)(&self.scope, written).is_err()
+        };
+        let lapsed = self.outcomes.iter().filter(|(_, outcome)| outcome.as_ref().is_ok_and(has_lapsed));
+        let lapsed = lapsed.map(|(&control, _)| control).collect_vec();
+        for &control in &lapsed {
+            let Some(Ok((intent, written))) = self.outcomes.remove(&control) else { continue };
+            let renewed =
+                if intent.upkeep == Upkeep::Renew { self.carry_out(&intent, true) } else { Ok(written) };
+            let checked = renewed.and_then(|written| (intent.check)(&self.scope, &written).map(|_| written));
+            self.outcomes.insert(control, checked.map(|written| (intent, written)));
+        }
+        self.journal.as_mut().map_or(Ok(()), Journal::settle)?;
+        let reports = if lapsed.is_empty() { Vec::new() } else { self.read_back() };
+        Ok(reports.into_iter().filter(|report| lapsed.contains(&report.name)).collect())
+    }
+
     /// A control that has once failed its check stays so.
     pub fn read_back(&mut self) -> Vec<ControlReport> {
         let report = |(&name, outcome): (&Control, &mut Result<(Intent, Written), Refusal>)| {
@@ -158,7 +176,7 @@ impl Tuning {
 
     /// The cgroup that this run has made for launchers, if any.
     fn launchers_cgroup(&self) -> Option<String> {
-        let made = self.journal.as_ref()?.steps.iter().find_map(|step| match &step.setting {
+        let made = self.journal.as_ref()?.open_entries().find_map(|(_, entry)| match &entry.step.setting {
             Setting::Cgroup(path) if self.scope.machine.has(path) => Some(path.clone()),
             _ => None,
         });
@@ -190,6 +208,7 @@ impl Tuning {
                 return Err(Error::TreeMemory("making a cgroup needs root, so add --sudo".into()));
             }
             self.accounts = Some(Accounts::open(&machine, self.journal()?)?);
+            self.journal()?.settle()?;
         }
         self.accounts.as_mut().expect("just opened").renew(&machine, launcher)
     }

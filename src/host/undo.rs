@@ -1,132 +1,136 @@
-//! Puts the machine back from a journal. This can be cut short at any point and run again.
+//! Puts the machine back from a journal, and reads every value back. This can be cut short at any
+//! point and run again.
 
 use super::Error;
-use super::journal::{self, Journal};
+use super::journal::{self, Entry, Journal};
 use super::machine::Machine;
+use super::newcomers::Newcomers;
 use super::setting::{Attribute, Kind, OFF, Setting, Step};
-use super::threads::{self, PASSES, Thread, Threads};
+use super::threads::PASSES;
 use crate::record::Restoration;
 use itertools::Itertools;
-use std::collections::{HashMap, HashSet};
 
-/// Undoes what a dead run left. `None` where there is nothing to undo.
+/// Undoes what a dead run left. Gives `None` where there is nothing to undo.
 pub fn restore() -> Result<Option<Restoration>, Error> {
     recover(&Machine::REAL)
 }
 
 pub(super) fn recover(machine: &Machine) -> Result<Option<Restoration>, Error> {
-    match (machine.has(journal::PATH), machine.is_privileged()) {
+    match (journal::exists(machine), machine.is_privileged()) {
         (false, _) => Ok(None),
         (true, false) => Err(Error::NeedsRoot),
         (true, true) => Ok(undo(machine, &mut Journal::lock(machine, journal::PATIENCE)?)),
     }
 }
 
-/// Carries on past every error, and empties the journal.
+/// Carries on past every error. Afterwards the journal holds only what could not be put back.
 pub(super) fn undo(machine: &Machine, journal: &mut Journal) -> Option<Restoration> {
-    if journal.steps.is_empty() {
-        return None;
-    }
-    let mut undo = Undo {
-        machine,
-        was_cut_short: journal.settled.is_none() || journal.undoing,
-        journal,
-        threads: Threads::new(),
-        outcome: Restoration::default(),
-    };
+    journal.open_entries().next()?;
+    let (newcomers, outcome, met_others_change, stuck) = Default::default();
+    let mut undo =
+        Undo { machine, was_cut_short: journal.is_cut_short, newcomers, outcome, met_others_change, stuck };
     let mut done = 0;
     for _ in 0..PASSES {
-        undo.adopt_newcomers();
-        if done == undo.journal.steps.len() {
+        let inherited = undo.newcomers.steps(machine, journal, undo.was_cut_short);
+        // A journal that cannot be written is no reason to leave the machine changed.
+        let _ = if inherited.is_empty() { Ok(()) } else { journal.record(&inherited) };
+        if done == journal.entries.len() {
             break;
         }
-        undo.pass(done);
-        done = undo.journal.steps.len();
+        // Every step is judged before any is written, since one write may change other values.
+        let due = undo.judge(journal.open_entries().filter(|&(at, _)| at >= done));
+        let _ = journal.begin_undo();
+        undo.write_back(due);
+        done = journal.entries.len();
     }
-    let mut outcome = undo.outcome;
-    if let Err(error) = journal.clear() {
-        outcome.left.push(format!("{} was not removed: {error}", journal::PATH));
-    }
-    Some(outcome)
+    Some(undo.conclude(journal))
 }
 
 struct Undo<'a> {
     machine: &'a Machine,
-    journal: &'a mut Journal,
-    /// The last writer died between two steps, where the kernel's side effects are unrecorded.
     was_cut_short: bool,
-    threads: Threads,
+    newcomers: Newcomers,
     outcome: Restoration,
+    met_others_change: bool,
+    /// The steps that could not be undone.
+    stuck: Vec<Step>,
 }
 
 impl Undo<'_> {
-    /// Judges every step from `first` on before writing any, since one write may change other values.
-    fn pass(&mut self, first: usize) {
-        let steps = &self.journal.steps;
-        let order = (first..steps.len()).sorted_by_key(|&at| rank(&steps[at].setting, at)).collect_vec();
-        let targets = order.into_iter().filter_map(|at| Some((at, self.target(at)?))).collect_vec();
-        // A journal that cannot be written is no reason to leave the machine changed.
-        let _ = self.journal.begin_undo();
-        for (at, target) in targets {
-            let step = &self.journal.steps[at];
-            let is_stop = matches!(step.setting, Setting::Thread(Attribute::Stopped, _));
-            // A stop that is still pending does not show.
-            if !is_stop && step.setting.read(self.machine).is_ok_and(|value| value == target) {
-                continue;
-            }
-            match step.setting.write(self.machine, &target) {
-                Ok(()) if step.setting.lost_offline_cpus(self.machine, &target) => self.leave(
-                    "this kernel took the offline CPUs out of threads' affinity; should you bring them \
-                     online, give them back with taskset"
-                        .to_owned(),
-                ),
-                Ok(()) => self.outcome.restored += u32::from(target == step.old),
-                Err(error) if step.setting.is_gone(&error) || step.kind == Kind::Volatile => {}
-                Err(error) => {
-                    self.leave(format!("{} could not be set back to {target}: {error}", step.setting))
-                }
-            }
-        }
+    /// The steps that need undoing, in order. The `old` of each is the value to end with.
+    fn judge<'e>(&mut self, entries: impl DoubleEndedIterator<Item = (usize, &'e Entry)>) -> Vec<Step> {
+        // A thread that was moved twice goes back to where its owner last put it.
+        let latest = entries.rev().unique_by(|(at, entry)| match entry.step.setting {
+            Setting::Thread(attribute, identity) => Ok((attribute, identity)),
+            _ => Err(*at),
+        });
+        let ordered = latest.sorted_by_key(|&(at, entry)| rank(&entry.step.setting, at));
+        ordered
+            .filter_map(|(_, entry)| Some(Step { old: self.target(entry)?, ..entry.step.clone() }))
+            .collect()
     }
 
     /// The value that a step's setting should end with, where there is one to write.
-    fn target(&mut self, at: usize) -> Option<String> {
-        let step = &self.journal.steps[at];
-        match &step.setting {
+    fn target(&mut self, entry: &Entry) -> Option<String> {
+        let Step { setting, old, kind, .. } = &entry.step;
+        match setting {
             Setting::CgroupFile(_) => return None,
-            Setting::Thread(_, identity) if self.threads.get(&identity.0)?.identity() != *identity => {
-                return None;
-            }
+            Setting::Thread(_, identity) if !self.newcomers.is_alive(identity) => return None,
             Setting::Thread(Attribute::Stopped, _) => return Some(OFF.to_owned()),
             _ => {}
         }
-        let now = match step.setting.read(self.machine) {
-            Err(error) if step.setting.is_gone(&error) => return None,
-            Err(_) => return Some(step.old.clone()),
-            Ok(now) => now,
-        };
-        if now == step.old || self.is_ours(at, &now) {
-            return Some(step.old.clone());
+        // What cannot be read now may be there again once earlier steps are undone.
+        let Ok(now) = setting.read(self.machine) else { return Some(old.clone()) };
+        if now == *old
+            || entry.explains(self.machine, &now, self.was_cut_short)
+            || setting.shows(self.machine, &now, old)
+        {
+            return Some(old.clone());
         }
-        // Removing a partition resets every thread's CPUs on older kernels, so theirs is set again.
-        let kept = matches!(step.setting, Setting::Thread(..)).then(|| now.clone());
-        if step.changes() && step.kind != Kind::Volatile || step.kind == Kind::SideEffect {
-            let Step { setting, old, .. } = step;
+        if entry.step.changes() && *kind != Kind::Volatile || *kind == Kind::SideEffect {
+            self.met_others_change |= setting.attribute().is_none();
             self.leave(format!("{setting} was left at {now}, as someone else set it; it was {old} before"));
         }
-        kept
+        // Removing a partition resets every thread's CPUs on older kernels, so theirs is set again.
+        matches!(setting, Setting::Thread(..)).then_some(now)
     }
 
-    fn is_ours(&self, at: usize, value: &str) -> bool {
-        let step = &self.journal.steps[at];
-        let has_side_effects =
-            step.kind == Kind::SideEffect || matches!(step.setting, Setting::Thread(Attribute::Cpus, _));
-        self.was_written(at, value) || self.was_cut_short && has_side_effects
-    }
-
-    fn was_written(&self, at: usize, value: &str) -> bool {
-        let settled = self.journal.settled.as_ref().and_then(|settled| settled.get(&at));
-        self.journal.steps[at].new == value || settled.is_some_and(|settled| settled == value)
+    /// Writes the values, and goes on writing those that do not read back. Some take effect late,
+    /// some are accepted only after a later one, and some are spoilt by a reader between two writes.
+    fn write_back(&mut self, due: Vec<Step>) {
+        let machine = self.machine;
+        let mut wrong = due.into_iter().map(|step| (step, None)).collect_vec();
+        let mut written = Vec::new();
+        machine.wait_until(|| {
+            for (step, error) in &mut wrong {
+                // A stop that is still pending does not show.
+                let is_stop = matches!(step.setting, Setting::Thread(Attribute::Stopped, _));
+                if is_stop || !step.setting.read(machine).is_ok_and(|now| now == step.old) {
+                    *error = step.setting.write(machine, &step.old).err();
+                    written.extend(error.is_none().then(|| step.clone()));
+                }
+            }
+            wrong
+                .retain(|(step, _)| step.kind != Kind::Volatile && !step.setting.is_back(machine, &step.old));
+            wrong.is_empty()
+        });
+        if written.iter().any(|step| step.setting.lost_offline_cpus(machine, &step.old)) {
+            self.leave(
+                "this kernel took the offline CPUs out of threads' affinity; should you bring them online, \
+                 give them back with taskset"
+                    .to_owned(),
+            );
+        }
+        let is_right = |setting: &&Setting| wrong.iter().all(|(step, _)| step.setting != **setting);
+        self.outcome.restored +=
+            written.iter().map(|step| &step.setting).unique().filter(is_right).count() as u32;
+        for (step, error) in wrong {
+            let Step { setting, old, .. } = &step;
+            let reads = || format!("it reads {}", setting.other_than(machine, old).unwrap_or_default());
+            let why = error.map_or_else(reads, |error| error.to_string());
+            self.leave(format!("{setting} could not be set back to {old}: {why}"));
+            self.stuck.push(step);
+        }
     }
 
     fn leave(&mut self, why: String) {
@@ -135,54 +139,17 @@ impl Undo<'_> {
         }
     }
 
-    /// Gives a step to each thread that was born since its parent was changed, and inherited that.
-    fn adopt_newcomers(&mut self) {
-        let of_thread = |(at, step): (usize, &Step)| match step.setting {
-            Setting::Thread(attribute, identity) => Some(((attribute, identity), at)),
-            _ => None,
-        };
-        let known: HashMap<_, _> = self.journal.steps.iter().enumerate().filter_map(of_thread).collect();
-        if known.is_empty() {
-            return;
+    fn conclude(mut self, journal: &mut Journal) -> Restoration {
+        // Under a governor that someone else chose, the old governor's tunables have no place.
+        let is_excused = |step: &Step| self.met_others_change && step.kind == Kind::SideEffect;
+        if !self.stuck.iter().all(is_excused) {
+            self.outcome.failed = true;
+            let _ = journal.keep_only(self.stuck);
+            self.outcome.left.push("Run `sudo benchdrive restore` to try again.".to_owned());
+        } else if let Err(error) = journal.clear() {
+            self.leave(format!("{} was not removed: {error}", journal::PATH));
         }
-        let newcomers = threads::add_newcomers(self.machine, &mut self.threads);
-        let inherited: HashSet<_> =
-            known.keys().map(|key| key.0).filter(|&of| of != Attribute::Stopped).collect();
-        let mut steps = Vec::new();
-        for (attribute, id) in inherited.into_iter().cartesian_product(newcomers) {
-            let thread = &self.threads[&id];
-            if !thread.is_movable || known.contains_key(&(attribute, thread.identity())) {
-                continue;
-            }
-            let Ok(new) = attribute.read(self.machine, id) else { continue };
-            let step_of = |elder: &Thread| Some((elder.id, *known.get(&(attribute, elder.identity()))?));
-            let elder = threads::lineage(&self.threads, id).find_map(step_of);
-            let old = self.inheritance(attribute, elder, &new).unwrap_or(&new).clone();
-            let setting = Setting::Thread(attribute, thread.identity());
-            steps.push(Step { setting, old, new, kind: Kind::Volatile });
-        }
-        if !steps.is_empty() {
-            let _ = self.journal.record(&steps);
-        }
-    }
-
-    /// What a newcomer would have had but for us, given its nearest elder's id and step.
-    fn inheritance(&self, attribute: Attribute, elder: Option<(i32, usize)>, value: &str) -> Option<&String> {
-        let steps = &self.journal.steps;
-        if let Some((id, at)) = elder {
-            let shares = || attribute.read(self.machine, id).is_ok_and(|theirs| theirs == value);
-            if self.was_written(at, value) || self.is_ours(at, value) && shares() {
-                return Some(&steps[at].old);
-            }
-            if id != 1 && attribute == Attribute::Cpus {
-                return None;
-            }
-        }
-        // An orphan's real parent is forgotten. Take what most threads with its value had before.
-        let alike = steps.iter().filter(|step| {
-            matches!(step.setting, Setting::Thread(of, _) if of == attribute) && step.new == value
-        });
-        alike.map(|step| &step.old).counts().into_iter().max_by_key(|&(old, n)| (n, old)).map(|(old, _)| old)
+        self.outcome
     }
 }
 
@@ -194,7 +161,7 @@ fn rank(setting: &Setting, at: usize) -> (u8, isize) {
     match setting {
         Setting::Thread(Attribute::Stopped, _) => (0, at),
         Setting::Cgroup(_) | Setting::CgroupFile(_) => (1, at),
-        Setting::Controller(_) => (2, at),
+        Setting::Controller { .. } => (2, at),
         Setting::Thread(..) => (3, at),
         Setting::File(_) | Setting::Mask(_) => (4, at),
         Setting::Swap(_) => (5, -at),

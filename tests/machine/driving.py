@@ -6,6 +6,7 @@ import json
 import os
 import select
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -66,6 +67,11 @@ def receive(descriptor: int) -> str:
     return os.read(descriptor, 65536).decode()
 
 
+def inside(cgroup: str) -> str:
+    """The words that run the rest of a line in this cgroup."""
+    return f"""sh -c 'echo $$ >{cgroup}/cgroup.procs; exec "$@"' -"""
+
+
 def guardian() -> int:
     [found] = [it.id for it in state.threads() if it.name == "bench-guardian"]
     return found
@@ -116,6 +122,29 @@ class Case(unittest.TestCase):
         self.started, self.released = self.fifo("started"), self.fifo("released")
         self.before = state.Snapshot.take()
 
+    def cgroup(self, name: str, **files: object) -> str:
+        """A version 2 cgroup beside the tests' own, for the length of the test."""
+        folder = f"{state.CGROUP}/{name}"
+        controllers = {file.partition("_")[0] for file in files}
+        for controller in controllers - set(state.read(f"{state.CGROUP}/cgroup.subtree_control").split()):
+            state.write(f"{state.CGROUP}/cgroup.subtree_control", f"+{controller}")
+            self.addCleanup(self.start_afresh)
+            self.addCleanup(state.write, f"{state.CGROUP}/cgroup.subtree_control", f"-{controller}")
+        os.mkdir(folder)
+        self.addCleanup(self.start_afresh)
+        self.addCleanup(os.rmdir, folder)
+        for file, value in files.items():
+            state.write(f"{folder}/{file.replace('_', '.')}", value)
+        return folder
+
+    def neighbour(self, cgroup: str | None = None) -> int:
+        process = state.neighbour()
+        self.addCleanup(os.waitpid, process, 0)
+        self.addCleanup(os.kill, process, signal.SIGKILL)
+        if cgroup:
+            state.write(f"{cgroup}/cgroup.procs", process)
+        return process
+
     def fifo(self, name: str) -> int:
         os.mkfifo(name)
         os.chmod(name, 0o666)
@@ -130,7 +159,8 @@ class Case(unittest.TestCase):
         """After the test's own hotplug or partition, which moves threads and interrupts."""
         for thread in self.before.threads.values():
             with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(thread.id, thread.cpus)
+                if os.sched_getaffinity(thread.id) != thread.cpus:
+                    os.sched_setaffinity(thread.id, thread.cpus)
         self.before = state.Snapshot.take()
 
     def terminal(self, user: str | None = None) -> Terminal:
@@ -155,13 +185,16 @@ class Case(unittest.TestCase):
 
     def hold(self, line: str, user: str | None = None) -> tuple[subprocess.Popen[bytes], state.Thread]:
         """Starts a run, and returns while its command is being measured."""
+        return self.launch(line, user), self.held()
+
+    def launch(self, line: str, user: str | None = None) -> subprocess.Popen[bytes]:
         driver = self.spawn(f"{line} --json report.json {HOLD}", user)
         wait_until(
             "a launch", lambda: select.select([self.started], [], [], 1)[0] or driver.poll() is not None
         )
         if driver.poll() is not None:
             self.fail(self.end(driver))
-        return driver, self.held()
+        return driver
 
     def held(self) -> state.Thread:
         return state.live(int(receive(self.started)))
@@ -170,7 +203,16 @@ class Case(unittest.TestCase):
         os.write(self.released, b"\n")
 
     def release(self, driver: subprocess.Popen[bytes], status: int = 0) -> str:
+        """Lets the held launch go, and any that is taken again, and waits for the run to end."""
+
+        def has_ended() -> bool:
+            if select.select([self.started], [], [], 0.1)[0]:
+                receive(self.started)
+                self.let_go()
+            return driver.poll() is not None
+
         self.let_go()
+        wait_until("the run to end", has_ended)
         return self.end(driver, status)
 
     def report(self) -> Any:

@@ -42,8 +42,9 @@ class Always(Case):
         for irq in (1, 12):
             self.assertFalse(cpu_set(read(f"/proc/irq/{irq}/smp_affinity_list")) & core)
         if state.HAS_VERSION_2:
-            self.assertEqual(read(f"/proc/{command.id}/cgroup"), "0::/benchdrive")
-            self.assertEqual(read(f"{CGROUP}/benchdrive/memory.swap.max"), "0")
+            group = command.cgroup.removeprefix("0::")
+            self.assertEqual(group, "/system.slice/job.service" if state.HAS_SYSTEMD else "/benchdrive")
+            self.assertEqual(read(f"{CGROUP}{group}/memory.swap.max"), "0")
             self.assertEqual(len(state.swap_priorities()), 3)
         else:
             self.assertEqual(state.swap_priorities(), {})

@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import sys
+import threading
 
 import state
 from driving import Case, guardian, wait_until
@@ -26,6 +27,7 @@ class Recovery(Case):
 
     def kill_at_each_step(self, line: str, at_least: int) -> None:
         """Both the guardian and the driver, before each call that can change anything."""
+        before = state.Snapshot.take(state.NEARBY)
         for step in itertools.count(1):
             run = self.spawn(f"intercept {step} {line} -k 1 true")
             output = run.communicate()[0].decode()
@@ -33,7 +35,7 @@ class Recovery(Case):
                 break
             self.assertEqual(run.returncode, 137, output)
             self.shell("benchdrive restore")
-            self.assertEqual(self.before.changes(), [], f"after a kill at step {step}")
+            self.assertEqual(before.changes(), [], f"after a kill at step {step}")
         print(f"{step - 1} steps ... ", end="", file=sys.stderr)
         self.assertGreater(step, at_least)
 
@@ -66,6 +68,61 @@ class Always(Recovery):
         self.kill_run_and_guardian()
         self.assertEqual(self.shell("benchdrive restore"), "Machine settings restored.\n")
         self.assertEqual(self.shell("benchdrive restore"), "Nothing to restore.\n")
+
+
+class Matrix(Recovery):
+    """Each preset, pinned and unpinned, and each way to end, while something reads the machine's files."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        done = threading.Event()
+
+        def keep_reading() -> None:
+            while not done.wait(0.01):
+                for name in ("watchdog", "soft_watchdog", "nmi_watchdog"):
+                    read(f"/proc/sys/kernel/{name}")
+
+        reader = threading.Thread(target=keep_reading)
+        reader.start()
+        self.addCleanup(reader.join)
+        self.addCleanup(done.set)
+
+    def run_until(self, line: str, ending: str) -> None:
+        driver, command = self.hold(line)
+        state.read_trees(state.EVERYTHING)
+        if ending == "the end":
+            self.release(driver)
+        elif ending == "a failure":
+            os.kill(command.id, signal.SIGKILL)
+            self.end(driver, 1)
+        elif ending == "SIGKILL to both":
+            for victim in [it.id for it in state.threads() if it.name == "bench-guardian"]:
+                os.kill(victim, signal.SIGKILL)
+            driver.kill()
+            self.end(driver, -signal.SIGKILL)
+            self.shell("benchdrive restore")
+        else:
+            number = signal.Signals[ending]
+            os.killpg(driver.pid, number)
+            self.end(driver, -number if number == signal.SIGKILL else 128 + number)
+
+    def check(self, preset: str) -> None:
+        endings = ["the end", "a failure", "SIGINT", "SIGTERM", "SIGHUP", "SIGKILL", "SIGKILL to both"]
+        for flags, ending in itertools.product(["--enable pin --cpus 3", "--disable pin"], endings):
+            self.run_until(f"benchdrive --preset {preset} {flags}", ending)
+            self.assertEqual(self.before.changes(), [], f"{flags}, after {ending}")
+
+    def test_none(self) -> None:
+        self.check("none")
+
+    def test_default(self) -> None:
+        self.check("default")
+
+    def test_usable(self) -> None:
+        self.check("usable")
+
+    def test_all(self) -> None:
+        self.check("all")
 
 
 class Version1(Recovery):
@@ -104,6 +161,19 @@ class Version2(Recovery):
         self.assertEqual(state.live(self.neighbours["on two CPUs"]).cpus, {0})
         write(policy(3, "governor"), "ondemand")
         os.sched_setaffinity(self.neighbours["on two CPUs"], {1, 3})
+
+    def test_a_value_that_cannot_be_put_back_is_named_and_stays_in_the_journal(self) -> None:
+        driver, _ = self.hold("benchdrive --preset usable --cpus 3")
+        path = policy(3, "governor")
+        self.shell(f"sh -c 'mount --bind {path} {path} && mount -o remount,bind,ro {path}'")
+        try:
+            outputs = [self.release(driver, status=2), self.shell("benchdrive restore", status=2)]
+        finally:
+            self.shell(f"umount {path}")
+        for output in outputs:
+            self.assertIn(f"{path} could not be set back to ondemand", " ".join(output.split()))
+            self.assertNotIn("Machine settings restored", output)
+        self.assertEqual(self.shell("benchdrive restore"), "Machine settings restored.\n")
 
     def test_two_runs_at_once(self) -> None:
         first, _ = self.hold("benchdrive --preset usable")

@@ -6,6 +6,7 @@ It reads the kernel's files itself, and shares no code with the driver.
 import functools
 import glob
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -21,29 +22,31 @@ CGROUP = "/sys/fs/cgroup"
 JOURNAL = "/run/benchdrive/journal"
 WORKQUEUES = "/sys/devices/virtual/workqueue/cpumask"
 HAS_VERSION_2 = os.path.exists(f"{CGROUP}/cgroup.subtree_control")
+HAS_SYSTEMD = os.path.exists("/run/systemd/system")
 
 PF_KTHREAD = 0x0020_0000
 PF_NO_SETAFFINITY = 0x0400_0000
 
-TOUCHED = [
-    f"{CPU}/online",
-    f"{CPU}/cpufreq/policy*/scaling_governor",
-    f"{CPU}/cpufreq/policy*/scaling_m??_freq",
-    f"{CPU}/cpufreq/policy*/scaling_setspeed",
-    "/proc/irq/default_smp_affinity",
-    "/proc/irq/*/smp_affinity_list",
-    "/proc/sys/kernel/*watchdog",
+# A snapshot holds every file under these.
+EVERYTHING = ["/proc/sys", CPU, CGROUP, "/proc/irq", WORKQUEUES]
+# A test that takes hundreds of snapshots leaves out what no control comes near.
+NEARBY = [
+    *glob.glob("/proc/sys/kernel/*watchdog"),
     "/proc/sys/kernel/perf_event_max_sample_rate",
-    "/proc/sys/kernel/randomize_va_space",
+    f"{CPU}/cpufreq",
+    CGROUP,
+    "/proc/irq",
     WORKQUEUES,
-    f"{CGROUP}/cgroup.subtree_control",
-    f"{CGROUP}/cpuset.cpus.effective",
-    f"{CGROUP}/*/cpuset.cpus",
-    f"{CGROUP}/*/cpuset.cpus.partition",
-    f"{CGROUP}/*/cgroup.type",
-    f"{CGROUP}/memory/*/memory.limit_in_bytes",
-    JOURNAL,
 ]
+
+# The files that count things, which change by themselves.
+COUNTERS = re.compile(
+    r"""/proc/sys/(fs/(dentry-state|file-nr|inode-)|kernel/(ns_last_pid|random/|pty/nr|hostname))
+    | /sys/devices/system/cpu/.*(/stats/|_cur_freq)
+    | /sys/fs/cgroup/.*(stat|current|peak|events|pressure|usage|failcnt|procs|threads|tasks)
+    | /proc/irq/.*(spurious|effective_affinity)""",
+    re.VERBOSE,
+)
 
 
 def read(path: str) -> str:
@@ -90,6 +93,8 @@ class Thread:
     is_stopped: bool
     nice: int
     cpus: set[int]
+    cgroup: str
+    autogroup: str
 
 
 def thread(number: int) -> Thread | None:
@@ -104,7 +109,11 @@ def thread(number: int) -> Thread | None:
         return None
     is_kernel = bool(int(fields[6]) & PF_KTHREAD)
     name = head.partition("(")[2]
-    return Thread(number, name, fields[19], is_kernel, fields[0] == "T", int(fields[16]), cpu_set(allowed[0]))
+    groups = ["", ""] if is_kernel else [read(f"/proc/{number}/{file}") for file in ("cgroup", "autogroup")]
+    # A kernel worker's name says what it is doing.
+    name = name.partition("-")[0] if is_kernel else name
+    is_stopped, nice = fields[0] == "T", int(fields[16])
+    return Thread(number, name, fields[19], is_kernel, is_stopped, nice, cpu_set(allowed[0]), *groups)
 
 
 def live(number: int) -> Thread:
@@ -119,20 +128,37 @@ def threads() -> Iterator[Thread]:
             yield found
 
 
+def read_trees(trees: list[str]) -> dict[str, object]:
+    """The lines of each file, and the cgroups' names. Under emulation grep is far faster than Python."""
+    printed = subprocess.run(["grep", "-rsaHZ", "", *trees], stdout=subprocess.PIPE).stdout
+    files: dict[str, list[str]] = {}
+    for line in printed.decode(errors="replace").split("\n"):
+        path, _, text = line.partition("\0")
+        files.setdefault(path, []).append(text)
+    values: dict[str, object] = {path: lines for path, lines in files.items() if not COUNTERS.match(path)}
+    assert f"{CPU}/cpufreq/policy0/scaling_governor" in values
+    return values | {"cgroups": sorted(folder for folder, _, _ in os.walk(CGROUP))}
+
+
 @dataclass
 class Snapshot:
+    trees: list[str]
     values: dict[str, object]
     threads: dict[str, Thread]
 
     @classmethod
-    def take(cls) -> "Snapshot":
-        values: dict[str, object] = {path: read(path) for each in TOUCHED for path in glob.glob(each)}
-        values |= {"swap": swap_priorities(), "latency": latency_limit()}
-        return cls(values, {f"{it.id} {it.started}": it for it in threads()})
+    def take(cls, trees: list[str] = EVERYTHING) -> "Snapshot":
+        values = read_trees(trees) | {
+            "swap": swap_priorities(),
+            "latency": latency_limit(),
+            "journal": os.path.exists(JOURNAL),
+            "journal's copy": os.listxattr("/sys/kernel"),
+        }
+        return cls(trees, values, {f"{it.id} {it.started}": it for it in threads()})
 
     def changes(self) -> list[str]:
         """How the machine differs now. Threads come and go, so only lasting ones count."""
-        now = Snapshot.take()
+        now = Snapshot.take(self.trees)
         pairs = [(key, self.values.get(key), now.values.get(key)) for key in self.values | now.values]
         pairs += [(key, it, now.threads[key]) for key, it in self.threads.items() if key in now.threads]
         return [f"{key}: {old} -> {new}" for key, old, new in pairs if old != new]
@@ -153,6 +179,8 @@ def arrange() -> dict[str, int]:
     """Gives the machine values that are nobody's default, once. Returns the neighbours."""
     for cpu, governor in enumerate(["ondemand", "powersave", "userspace", "ondemand"]):
         write(policy(cpu, "governor"), governor)
+    for name, value in [("up_threshold", 61), ("sampling_rate", 123_000), ("sampling_down_factor", 7)]:
+        write(f"{CPU}/cpufreq/ondemand/{name}", value)
     write(policy(2, "setspeed"), 2_000_000)
     write(policy(3, "max_freq"), 2_000_000)
     write("/proc/irq/default_smp_affinity", "d")
@@ -174,7 +202,7 @@ def arrange() -> dict[str, int]:
         "on two CPUs": neighbour({1, 3}, nice=-3),
         "stopped": neighbour(),
     }
-    if HAS_VERSION_2:
+    if HAS_VERSION_2 and not HAS_SYSTEMD:
         # As under systemd. Giving such a group a cpuset, or taking it away, moves its threads.
         os.mkdir(f"{CGROUP}/user.slice")
         for name in ("plain", "on two CPUs"):

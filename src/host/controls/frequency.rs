@@ -2,7 +2,7 @@
 
 use super::{Intent, Planned, Refusal, Scope};
 use crate::host::machine::{CPU, Machine};
-use crate::host::setting::{Kind, Setting, Step};
+use crate::host::setting::Step;
 use crate::record::Control;
 use itertools::Itertools;
 
@@ -14,15 +14,22 @@ fn policies(scope: &Scope) -> Result<Vec<String>, Refusal> {
         .ok_or_else(|| Refusal::unsupported("this machine has no frequency scaling"))
 }
 
-/// Files of these policies that the kernel changes as a side effect, in the order to put them back.
-fn side_effects(machine: &Machine, policies: &[String], files: &[&str]) -> Vec<Step> {
-    let step = |(file, policy): (&&str, &String)| {
-        let path = format!("{policy}/{file}");
-        // The set speed reads so under any governor but `userspace`.
-        let old = machine.read(&path).ok().filter(|old| old != "<unsupported>")?;
-        Some(Step { setting: Setting::File(path), new: old.clone(), old, kind: Kind::SideEffect })
+/// These files of each policy, in the order to put them back.
+fn files_of(policies: &[String], files: &[&str]) -> Vec<String> {
+    files.iter().cartesian_product(policies).map(|(file, policy)| format!("{policy}/{file}")).collect()
+}
+
+/// The tunables of a policy's governor. Linux forgets them when the last policy leaves that
+/// governor. They are in the policy's folder or shared by all, depending on the driver.
+fn tunables(machine: &Machine, policy: &str) -> Vec<String> {
+    let governor = machine.text(&format!("{policy}/scaling_governor"));
+    let files = |folder: String| {
+        machine.numbered::<String>(&folder, "").into_iter().map(move |name| format!("{folder}/{name}"))
     };
-    files.iter().cartesian_product(policies).filter_map(step).collect()
+    let is_writable =
+        |path: &String| machine.path(path).metadata().is_ok_and(|it| !it.permissions().readonly());
+    let folders = [format!("{policy}/{governor}"), format!("{CPU}/cpufreq/{governor}")];
+    folders.into_iter().flat_map(files).filter(is_writable).collect()
 }
 
 pub fn governor(scope: &Scope) -> Planned {
@@ -35,7 +42,10 @@ pub fn governor(scope: &Scope) -> Planned {
         }
         steps.push(scope.set(format!("{policy}/scaling_governor"), PERFORMANCE)?);
     }
-    steps.extend(side_effects(machine, &policies, &["energy_performance_preference", "scaling_setspeed"]));
+    steps.extend(
+        scope.side_effects(files_of(&policies, &["energy_performance_preference", "scaling_setspeed"])),
+    );
+    steps.extend(scope.side_effects(policies.iter().flat_map(|policy| tunables(machine, policy)).unique()));
     Ok(Intent::new(steps, PERFORMANCE))
 }
 
@@ -56,8 +66,10 @@ pub fn turbo(scope: &Scope) -> Planned {
         return Err(Refusal::unsupported("this machine has no turbo switch"));
     }
     let mut steps: Vec<Step> = switches.into_iter().map(|(path, off)| scope.set(path, off)).try_collect()?;
+    // The global switch resets each policy's own, and lowers the limits that lie above the base clock.
+    let limits = files_of(&machine.policies(&[]), &["boost", "scaling_max_freq", "scaling_min_freq"]);
     let mut others =
-        side_effects(machine, &machine.policies(&[]), &["boost", "scaling_max_freq", "scaling_min_freq"]);
+        scope.side_effects([format!("{CPU}/intel_pstate/min_perf_pct")].into_iter().chain(limits));
     others.retain(|other| steps.iter().all(|step| step.setting != other.setting));
     steps.extend(others);
     Ok(Intent::new(steps, "off"))

@@ -6,15 +6,12 @@ use crate::record::cpu_list;
 
 pub fn irq(scope: &Scope) -> Planned {
     let reserved = scope.reserved()?;
-    let numbers = scope.machine.numbered::<u32>("/proc/irq", "");
-    let each = numbers.iter().map(|irq| Setting::File(format!("/proc/irq/{irq}/smp_affinity_list")));
-    let settings = each.chain([Setting::Mask("/proc/irq/default_smp_affinity".into())]);
-    let mut steps: Vec<Step> =
+    let settings = Setting::interrupts(&scope.machine).into_iter().chain([Setting::default_interrupt()]);
+    let steps: Vec<Step> =
         settings.filter_map(|setting| scope.steer(setting, &reserved, Kind::Optional).ok()).collect();
     if steps.is_empty() {
         return Err(Refusal::unsupported("no interrupts are listed in /proc/irq"));
     }
-    steps.retain(Step::changes);
     Ok(Intent::new(steps, format!("interrupts kept off CPU {}", cpu_list(&reserved))))
 }
 

@@ -8,9 +8,10 @@ mod shield;
 mod swap;
 mod switches;
 
+use super::container::{self, View};
 use super::machine::Machine;
-use super::setting::{Kind, Setting, Step};
-use super::threads::{self, Thread, Threads};
+use super::setting::{Attribute, Kind, Setting, Step};
+use super::threads::{self, Identity, Thread, Threads};
 use super::{Error, topology};
 use crate::record::{Control, ControlReport, ControlState, Topology, cpu_list, parse_cpu_list};
 use itertools::Itertools;
@@ -55,6 +56,7 @@ pub struct Scope {
     /// Empty for an unpinned run.
     cpus: Vec<usize>,
     topology: Topology,
+    view: View,
 }
 
 /// How one control is put in force, and checked.
@@ -69,8 +71,20 @@ pub struct Intent {
     pub before_launch: Option<BeforeLaunch>,
     /// Whether it is in force, and if so what to add to the detail.
     pub check: fn(&Scope, &Written) -> Result<String, Refusal>,
+    pub upkeep: Upkeep,
     /// Another way to the same effect, for when this one fails.
     pub otherwise: Option<Plan>,
+}
+
+/// What is done about a control between launches.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Upkeep {
+    /// It is not checked until the end.
+    None,
+    /// It is checked. Whoever undid it meant to, so it stays undone.
+    Check,
+    /// It is checked, and put back in force: Linux and systemd undo it in passing.
+    Renew,
 }
 
 /// What carrying out an intent came to.
@@ -90,7 +104,16 @@ pub struct Refusal(ControlState, String);
 impl Intent {
     fn new(steps: Vec<Step>, detail: impl Into<String>) -> Self {
         let detail = detail.into();
-        Self { steps, detail, sweep: None, act: None, before_launch: None, check: all_hold, otherwise: None }
+        Self {
+            steps,
+            detail,
+            sweep: None,
+            act: None,
+            before_launch: None,
+            check: all_hold,
+            upkeep: Upkeep::Check,
+            otherwise: None,
+        }
     }
 
     /// The steps for the threads that the table lacks, which are added to it.
@@ -144,7 +167,14 @@ impl Refusal {
 
 impl Scope {
     pub fn new(machine: Machine, controls: BTreeSet<Control>, cpus: Vec<usize>, driver: i32) -> Self {
-        Self { topology: topology::read(&machine, &[]), machine, controls, cpus, driver }
+        Self {
+            topology: topology::read(&machine, &[]),
+            view: View::of(&machine),
+            machine,
+            controls,
+            cpus,
+            driver,
+        }
     }
 
     /// The machine-wide ones among the controls, in the order of applying.
@@ -165,9 +195,13 @@ impl Scope {
         {
             return Err(Refusal::needs_root());
         }
+        let any_thread = Setting::Thread(Attribute::Cpus, Identity::default());
+        if intent.sweep.is_some() {
+            self.may_write(&any_thread)?;
+        }
         let mut refusal = None;
         for step in std::mem::take(&mut intent.steps) {
-            match step.setting.may_write(&self.machine).map_err(|error| Refusal::of(&step.setting, &error)) {
+            match self.may_write(&step.setting) {
                 Err(why) if step.changes() && step.kind == Kind::Required => return Err(why),
                 Err(why) if step.changes() => refusal = Some(why),
                 _ => intent.steps.push(step),
@@ -176,6 +210,26 @@ impl Scope {
         refusal
             .filter(|_| intent.sweep.is_none() && !intent.steps.iter().any(Step::changes))
             .map_or(Ok(intent), Err)
+    }
+
+    fn may_write(&self, setting: &Setting) -> Result<(), Refusal> {
+        setting.may_write(&self.machine).map_err(|error| Refusal::of(setting, &error))?;
+        if self.view.is_outlived_by(setting) && !container::can_keep_copy(&self.machine) {
+            return Err(Refusal::denied(
+                "the change would outlive this container and its journal; that takes a privileged container",
+            ));
+        }
+        Ok(())
+    }
+
+    /// A step for each of these files that exists, and that Linux may change along with another.
+    fn side_effects(&self, paths: impl IntoIterator<Item = String>) -> Vec<Step> {
+        let step = |path: String| {
+            // The set speed reads so under any governor but `userspace`.
+            let old = self.machine.read(&path).ok().filter(|old| old != "<unsupported>")?;
+            Some(Step { setting: Setting::File(path), new: old.clone(), old, kind: Kind::SideEffect })
+        };
+        paths.into_iter().filter_map(step).collect()
     }
 
     /// The step that sets a file.

@@ -1,6 +1,6 @@
 //! `renice_others` and `stop_others`, and the processes that both must spare.
 
-use super::{Intent, Planned, Refusal, Scope, Written, all_hold};
+use super::{Intent, Planned, Refusal, Scope, Upkeep, Written, all_hold};
 use crate::host::machine::{Machine, field};
 use crate::host::setting::{Attribute, Kind, OFF, ON, Setting, Step};
 use crate::host::threads::{self, Thread, Threads};
@@ -46,13 +46,19 @@ pub fn renice(scope: &Scope) -> Planned {
     };
     try_raising().map_err(|error| Refusal::of("priorities could not be raised again", &error))?;
     let detail = format!("other processes at nice {LOWERED}");
-    Ok(Intent { sweep: Some(renice_steps), check: any_holds, ..Intent::new(Vec::new(), detail) })
+    Ok(Intent {
+        sweep: Some(renice_steps),
+        check: any_holds,
+        upkeep: Upkeep::None,
+        ..Intent::new(Vec::new(), detail)
+    })
 }
 
 pub fn stop(_: &Scope) -> Planned {
     Ok(Intent {
         sweep: Some(stop_steps),
         check: any_holds,
+        upkeep: Upkeep::None,
         ..Intent::new(Vec::new(), "other processes stopped")
     })
 }

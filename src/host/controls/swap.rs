@@ -1,22 +1,34 @@
 //! `swap`: the command's memory is never swapped out.
 
-use super::{Intent, Planned, Refusal, Scope};
+use super::{Intent, Planned, Refusal, Scope, Upkeep};
 use crate::host::cgroup;
 use crate::host::machine::count;
 use crate::host::setting::{Kind, OFF, Setting, Step};
 use itertools::Itertools;
+
+const LIMIT: &str = "memory.swap.max";
 
 pub fn swap(scope: &Scope) -> Planned {
     let machine = &scope.machine;
     if machine.swap_areas().is_empty() {
         return Ok(Intent::new(Vec::new(), "this machine has no swap"));
     }
-    match Step::own_cgroup(machine, "memory", &[["memory.swap.max", "max", "0"]], Kind::Required) {
-        Some((_, steps)) if cgroup::is_version_2(machine) => {
-            Ok(Intent { otherwise: Some(swapoff), ..Intent::new(steps, "none for the command's cgroup") })
-        }
-        _ => swapoff(scope),
-    }
+    let Some(home) = cgroup::home(machine, "memory").filter(|_| cgroup::is_version_2(machine)) else {
+        return swapoff(scope);
+    };
+    // The root has no limits of its own, so there the command gets a group to itself.
+    let steps = if cgroup::is_root(machine, &home) {
+        Step::own_cgroup(machine, "memory", &[[LIMIT, "max", "0"]], Kind::Required).map(|(_, steps)| steps)
+    } else {
+        scope.set(format!("{home}/{LIMIT}"), "0").ok().map(|step| vec![step])
+    };
+    let Some(steps) = steps else { return swapoff(scope) };
+    Ok(Intent {
+        // systemd writes a unit's limits again whenever it reloads.
+        upkeep: Upkeep::Renew,
+        otherwise: Some(swapoff),
+        ..Intent::new(steps, "none for the command's cgroup")
+    })
 }
 
 fn swapoff(scope: &Scope) -> Planned {

@@ -3,6 +3,7 @@
 use super::{Intent, Planned, Refusal, Scope};
 use crate::host::Error;
 use crate::host::machine::Machine;
+use crate::host::setting::{Kind, Step};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
@@ -52,10 +53,12 @@ pub fn drop_caches(scope: &Scope) -> Planned {
 
 pub fn watchdog(scope: &Scope) -> Planned {
     let off = |name| scope.set(format!("/proc/sys/kernel/{name}"), "0").ok();
-    let steps: Vec<_> = ["nmi_watchdog", "soft_watchdog"].into_iter().filter_map(off).collect();
+    let mut steps: Vec<_> = ["nmi_watchdog", "soft_watchdog"].into_iter().filter_map(off).collect();
     if steps.is_empty() {
         return Err(Refusal::unsupported("this kernel has no lockup watchdog"));
     }
+    // With both off the main switch reads 0, and any read of it then switches it off for good.
+    steps.extend(off("watchdog").map(|step| Step { kind: Kind::SideEffect, ..step }));
     Ok(Intent::new(steps, "lockup watchdogs off"))
 }
 

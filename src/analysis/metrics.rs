@@ -2,7 +2,7 @@
 
 use super::subject::Subject;
 use super::{Error, MetricInfo};
-use crate::record::{Better, Judging, Launch, Metric, TIME};
+use crate::record::{Better, Judging, Launch, Metric, Origin, TIME};
 use crate::stats;
 use itertools::Itertools;
 
@@ -64,8 +64,7 @@ impl Source {
 
     /// Whether it is read from a counter, so that its value depends on the machine and the method.
     pub fn is_counter(&self) -> bool {
-        use Metric::{BranchMisses, CacheMisses, CacheReferences, Cycles, Instructions};
-        matches!(self.collected, Some(Cycles | Instructions | CacheReferences | CacheMisses | BranchMisses))
+        self.collected.is_some_and(|metric| matches!(metric.origin(), Origin::Hardware(_)))
     }
 
     /// Whether it is time or work that adds up over launches, so that its mean is what a user pays.
@@ -88,9 +87,7 @@ impl Source {
     /// Whether it moves with the machine's speed and load. Sizes and amounts of work do not.
     pub fn drifts(&self) -> bool {
         match self.collected {
-            Some(metric) => {
-                metric.unit() != "B" && !matches!(metric, Metric::Instructions | Metric::MinorFaults)
-            }
+            Some(metric) => metric.drifts(),
             None => !matches!(self.info.unit.as_str(), "B" | "count" | "B/op" | "allocs/op"),
         }
     }

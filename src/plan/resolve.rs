@@ -51,7 +51,10 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
     {
         conditions.iter_mut().try_for_each(place_workers)?;
     }
-    let order = order(counting, &conditions)?;
+    let gated = !settings.judging.fail_above.is_empty();
+    let rounds = in_rounds(counting).filter(|_| gated && has_setup_or_cleanup(&conditions));
+    let each_round = rounds.as_ref().unwrap_or(counting);
+    let order = order(each_round, &conditions)?;
     let file_digests = kernels.digests.as_deref().map(|path| read_digests(path, &read(path)?)).transpose()?;
     let mut plan = Plan {
         axis: match commands.reference {
@@ -63,7 +66,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
         // Shards that are started apart must agree on it.
         seed: counting.seed.unwrap_or(if counting.shard.is_some() { 0 } else { fresh_seed }),
         warmups: counting.warmup.unwrap_or((counting.processes != Some(1)).into()),
-        count: count(counting, order, kernels.valgrind)?,
+        count: count(each_round, order, kernels.valgrind)?,
         preset: preset.file_name().unwrap_or_default().display().to_string(),
         controls: controls(&layers, &settings)?,
         required: machine.require.iter().copied().collect(),
@@ -137,16 +140,35 @@ fn place_workers(condition: &mut Condition) -> Result<(), Error> {
     Ok(())
 }
 
+fn has_setup_or_cleanup(conditions: &[Condition]) -> bool {
+    conditions.iter().any(|it| it.hooks.setup.is_some() || it.hooks.cleanup.is_some())
+}
+
+/// A gate needs pairs, so where it cannot interleave launches it shares them out over rounds,
+/// unless the user chose an order. The rounds divide a stated count, which therefore stays exact.
+fn in_rounds(counting: &Counting) -> Option<Counting> {
+    /// These give an interval to each of a hundred comparisons.
+    const ROUNDS: u32 = 12;
+    if counting.order.is_some() || counting.rounds.is_some() {
+        return None;
+    }
+    let most = counting.processes.or(counting.max_runs);
+    let rounds =
+        most.map_or(ROUNDS, |most| (ROUNDS..most).find(|&it| most.is_multiple_of(it)).unwrap_or(most));
+    let [processes, min_runs, max_runs] =
+        [counting.processes, counting.min_runs, counting.max_runs].map(|count| Some(count?.div_ceil(rounds)));
+    Some(Counting { rounds: Some(rounds), processes, min_runs, max_runs, ..*counting })
+}
+
 /// Interleaving would run every setup first, and then measure whatever the last one left.
 fn order(counting: &Counting, conditions: &[Condition]) -> Result<Order, Error> {
-    let framed = conditions.iter().any(|it| it.hooks.setup.is_some() || it.hooks.cleanup.is_some());
     let order = match (counting.order, counting.rounds) {
         (Some(OrderName::Interleaved), Some(_)) => {
             return Err(Error("--rounds repeats grouped order, so it cannot be interleaved".into()));
         }
         (_, Some(rounds)) => Order::Grouped { rounds },
         (Some(OrderName::Grouped), None) => Order::Grouped { rounds: 1 },
-        (None, None) if framed => Order::Grouped { rounds: 1 },
+        (None, None) if has_setup_or_cleanup(conditions) => Order::Grouped { rounds: 1 },
         _ => Order::Interleaved,
     };
     if order == (Order::Grouped { rounds: 1 }) && counting.shard.is_some() {

@@ -15,7 +15,7 @@ fn only_a_sure_regression_past_the_threshold_fails() {
     desk.run("-k 6 --fail-above 3 './takes 1' './takes 1.05'").exits(3).says("Gate failed");
     desk.run("-k 6 --fail-above 3 './takes 1' './takes 1.02'").exits(0).says("Gate passed");
     desk.run("-k 6 --fail-above 3 './takes 1' './takes 0.5'").exits(0);
-    desk.run("-k 6 --fail-above 3 './takes 1' ./wavers").exits(0);
+    desk.run("-k 6 --fail-above 3 './takes 1' ./wavers").exits(0).says("Gate undecided");
     desk.run("-k 6 --fail-above 3 --fail-inconclusive './takes 1' ./wavers").exits(4);
 }
 
@@ -89,4 +89,40 @@ fn a_lost_case_never_passes() {
     let pair = |second| format!(r#"-k 8 --fail-above 3 "./cases '\"a\",\"b\",\"c\"'" "./cases '{second}'""#);
     desk.run(&pair(r#"\"a\",\"b\",\"c\""#)).exits(0);
     desk.run(&pair(r#"\"a\",\"b\""#)).exits(4).says("another command lacks");
+}
+
+#[test]
+fn a_gate_pairs_by_rounds_under_hooks_unless_told_otherwise() {
+    let desk = with_kernel();
+    let run = |flags| {
+        desk.run(&format!("{flags} --cleanup true --fail-above 3 --json - './takes 1' './takes 1.13'"))
+    };
+    for (launches, rounds) in [(6, 6), (24, 12)] {
+        let report = run(format!("-k {launches}")).exits(3).json();
+        assert_eq!(report["comparisons"][0]["blocks"], rounds);
+        assert_eq!(report["conditions"][1]["processes"], launches);
+    }
+    assert_eq!(run("--time-budget 0.1s".into()).exits(3).json()["comparisons"][0]["blocks"], 12);
+    assert_eq!(run("-k 6 --order grouped".into()).exits(4).json()["gate"]["outcome"], "undecided");
+    run("-k 6 --order grouped --drift 0".into()).exits(3);
+}
+
+#[test]
+fn the_geometric_mean_of_a_suite_can_be_gated() {
+    let desk = with_kernel();
+    desk.script("new", "case $1 in a) echo 1.21;; *) echo 1;; esac >&$BENCHDRIVE_FD");
+    let run = |limit| {
+        desk.run(&format!(
+            "-k 8 -L input a,b --fail-above geomean={limit} --json - './takes 1 {{input}}' './new {{input}}'"
+        ))
+    };
+    let mean = &run(9).exits(3).json()["analyses"]["geometric_means"][0];
+    assert!((mean["low"].as_f64().unwrap() - 1.1).abs() < 1e-9, "{mean}");
+    assert_eq!(run(11).exits(0).json()["gate"]["outcome"], "passed");
+}
+
+#[test]
+fn a_command_that_fails_quickly_is_not_faster() {
+    let run = Desk::new().run("-k 6 -i --fail-above 3 --json - 'sleep 0.02' false");
+    assert_eq!(run.exits(4).json()["comparisons"][0]["verdict"], "inconclusive");
 }

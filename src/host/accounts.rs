@@ -31,26 +31,10 @@ impl Accounts {
             return Err(Error::TreeMemory("a cgroup's peak is kept only from Linux 5.19 on".into()));
         }
         let made = machine.numbered(&parent, "").pop().unwrap_or(0);
-        let accounts = Self { parent, peak_file, open: HashMap::new(), made };
-        accounts.make_lobby(machine).map_err(failed)?;
-        Ok(accounts)
-    }
-
-    /// Version 2 lets a cgroup have processes or accounted children, not both. So launchers wait
-    /// in a child of their own.
-    pub fn lobby(&self) -> String {
-        format!("{}/0", self.parent)
-    }
-
-    fn make_lobby(&self, machine: &Machine) -> io::Result<()> {
-        fs::create_dir_all(machine.path(&self.lobby()))?;
         if cgroup::is_version_2(machine) {
-            for pid in cgroup::members(machine, &self.parent) {
-                cgroup::join(machine, &self.lobby(), pid)?;
-            }
-            machine.write(&format!("{}/cgroup.subtree_control", self.parent), "+memory")?;
+            cgroup::set_enabled(machine, &parent, "memory", true).map_err(failed)?;
         }
-        Ok(())
+        Ok(Self { parent, peak_file, open: HashMap::new(), made })
     }
 
     /// The launcher's own pages stay charged to where it was, so the count starts from nothing.

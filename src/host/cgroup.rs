@@ -151,7 +151,7 @@ fn once_empty(
 }
 
 /// A process from another PID namespace is listed as 0, and left out.
-pub fn members(machine: &Machine, path: &str) -> Vec<i32> {
+fn members(machine: &Machine, path: &str) -> Vec<i32> {
     let list = machine.text(&format!("{path}/cgroup.procs"));
     list.lines().filter_map(|line| line.parse().ok()).filter(|&pid| pid > 0).collect()
 }

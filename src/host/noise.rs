@@ -21,54 +21,36 @@ pub fn findings(busy: &BTreeMap<usize, f64>) -> Vec<Finding> {
 }
 
 pub(super) fn findings_on(machine: &Machine, busy: &BTreeMap<usize, f64>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let mut add = |name, value: &str, is_noisy: bool, advice| {
-        findings.push(Finding { name, value: value.to_owned(), advice: is_noisy.then_some(advice) });
+    let finding = |name, value: &str, is_noisy: bool, advice| Finding {
+        name,
+        value: value.to_owned(),
+        advice: is_noisy.then_some(advice),
     };
     let load: f64 = busy.values().sum();
-    add(
-        "load",
-        &format!("{load:.1} of {} CPUs busy", busy.len()),
-        load > 0.25,
-        "close other programs, or use the shield",
-    );
-
+    let in_use = format!("{load:.1} of {} CPUs busy", busy.len());
     let governor = |policy: &String| machine.text(&format!("{policy}/scaling_governor"));
     let governors = machine.policies(&[]).iter().map(governor).unique().join(", ");
     let is_scaled = !["", "performance"].contains(&governors.as_str());
     let governors = if governors.is_empty() { "none in sight" } else { &governors };
-    add("governor", governors, is_scaled, "the clock follows the load; `usable` fixes it");
-    if let Some(is_on) = hardware::turbo(machine) {
-        add(
-            "turbo",
-            if is_on { "on" } else { "off" },
-            is_on,
-            "the clock follows the heat; `usable` fixes it",
-        );
-    }
-    let is_on_battery = hardware::is_on_battery(machine);
-    add("power", if is_on_battery { "battery" } else { "mains" }, is_on_battery, "plug the machine in");
-    let hypervisor = hardware::hypervisor(machine);
-    let advice = "other guests share the hardware; compare within one run";
-    add("hypervisor", hypervisor.as_deref().unwrap_or("none"), hypervisor.is_some(), advice);
-    let clock = hardware::clock_source(machine);
+    let power = hardware::power(machine);
+    let hypervisor = hardware::hypervisor(machine).unwrap_or("none");
+    let clock = Some(hardware::clock_source(machine)).filter(|it| !it.is_empty()).unwrap_or("unknown".into());
     let is_slow = ["hpet", "acpi_pm", "jiffies", "refined-jiffies"].contains(&clock.as_str());
-    add(
-        "clock source",
-        if clock.is_empty() { "unknown" } else { &clock },
-        is_slow,
-        "it is slow or coarse; time longer samples",
-    );
-    if cgroup::with_cpu_quota(machine).next().is_some() {
-        add("CPU quota", "set by a cgroup", true, "launches can be throttled; lift the quota");
-    }
-    if journal::exists(machine) {
-        add(
-            "journal",
-            "a run has changed this machine",
-            true,
-            "if that run is dead: sudo benchdrive restore",
-        );
-    }
-    findings
+    let turbo =
+        |state| finding("turbo", state, state == "on", "the clock follows the heat; `usable` fixes it");
+    let quota =
+        |_| finding("CPU quota", "set by a cgroup", true, "launches can be throttled; lift the quota");
+    let restore = "if that run is dead: sudo benchdrive restore";
+    let shared = "other guests share the hardware; compare within one run";
+    let found = [
+        Some(finding("load", &in_use, load > 0.25, "close other programs, or use the shield")),
+        Some(finding("governor", governors, is_scaled, "the clock follows the load; `usable` fixes it")),
+        hardware::turbo(machine).map(turbo),
+        Some(finding("power", power, power == "battery", "plug the machine in")),
+        Some(finding("hypervisor", hypervisor, hypervisor != "none", shared)),
+        Some(finding("clock source", &clock, is_slow, "it is slow or coarse; time longer samples")),
+        cgroup::with_cpu_quota(machine).next().map(quota),
+        journal::exists(machine).then(|| finding("journal", "a run has changed this machine", true, restore)),
+    ];
+    found.into_iter().flatten().collect()
 }

@@ -174,19 +174,16 @@ impl Tuning {
         if is_ours { Ok(()) } else { Err(Error::Admit(pid, io::Error::other("the driver did not start it"))) }
     }
 
-    /// The cgroup that this run has made for launchers, if any.
-    fn launchers_cgroup(&self) -> Option<String> {
-        let made = self.journal.as_ref()?.open_entries().find_map(|(_, entry)| match &entry.step.setting {
-            Setting::Cgroup(path) if self.scope.machine.has(path) => Some(path.clone()),
-            _ => None,
-        });
-        self.accounts.as_ref().map(Accounts::lobby).or(made)
-    }
-
     pub fn admit(&mut self, pid: i32, nice: Option<i32>) -> Result<(), Error> {
         self.check_launcher(pid)?;
-        if let Some(group) = self.launchers_cgroup() {
-            cgroup::join(&self.scope.machine, &group, pid).map_err(|cause| Error::Admit(pid, cause))?;
+        let machine = &self.scope.machine;
+        let steps = self.outcomes.values().flatten().flat_map(|(intent, _)| &intent.steps);
+        let group = steps
+            .filter_map(|step| if let Setting::Cgroup(path) = &step.setting { Some(path) } else { None })
+            .find(|path| machine.has(path));
+        // With accounts, each launch gets a cgroup of its own inside ours.
+        if let Some(group) = group.filter(|_| self.accounts.is_none()) {
+            cgroup::join(machine, group, pid).map_err(|cause| Error::Admit(pid, cause))?;
         }
         if let Some(nice) = nice {
             // The driver reads it back.

@@ -37,8 +37,8 @@ pub fn facts(machine: &Machine, topology: &Topology) -> Facts {
         ("frequency driver", policy("scaling_driver")),
         ("frequency governor", policy("scaling_governor")),
         ("frequency preference", policy("energy_performance_preference")),
-        ("turbo", turbo(machine).map(|on| if on { "on" } else { "off" }).unwrap_or_default().to_owned()),
-        ("hypervisor", hypervisor(machine).unwrap_or_default()),
+        ("turbo", turbo(machine).unwrap_or_default().to_owned()),
+        ("hypervisor", hypervisor(machine).unwrap_or_default().to_owned()),
     ])
 }
 
@@ -53,7 +53,7 @@ pub fn context(machine: &Machine) -> Facts {
         ("load", machine.text("/proc/loadavg").split(' ').take(3).join(" ")),
         ("frequency limits", machine.policies(&[]).iter().filter_map(limits).unique().join(", ")),
         ("clock source", clock_source(machine)),
-        ("power", if is_on_battery(machine) { "battery" } else { "mains" }.to_owned()),
+        ("power", power(machine).to_owned()),
         ("swap areas", machine.swap_areas().len().to_string()),
         ("microcode", field(&machine.text("/proc/cpuinfo"), "microcode").unwrap_or_default().to_owned()),
         ("transparent huge pages", huge_pages.split(['[', ']']).nth(1).unwrap_or_default().to_owned()),
@@ -75,13 +75,13 @@ fn caches(machine: &Machine) -> String {
     machine.numbered(&folder, "index").into_iter().map(cache).join(", ")
 }
 
-/// Whether it is on, where there is a switch.
-pub fn turbo(machine: &Machine) -> Option<bool> {
+/// Gives `on` or `off`, where there is a switch.
+pub fn turbo(machine: &Machine) -> Option<&'static str> {
     let switches = frequency::turbo_switches(machine, &[]);
-    switches.iter().map(|(path, off)| machine.text(path) != *off).max()
+    switches.iter().map(|(path, off)| if machine.text(path) == *off { "off" } else { "on" }).max()
 }
 
-pub fn hypervisor(machine: &Machine) -> Option<String> {
+pub fn hypervisor(machine: &Machine) -> Option<&'static str> {
     let cpuinfo = machine.text("/proc/cpuinfo");
     let is_flagged = field(&cpuinfo, "flags").is_some_and(|flags| flags.split(' ').contains(&"hypervisor"));
     let clocks = machine.text("/sys/devices/system/clocksource/clocksource0/available_clocksource");
@@ -97,17 +97,18 @@ pub fn hypervisor(machine: &Machine) -> Option<String> {
         ("virtual machine", "unknown"),
     ];
     let name = names.iter().find(|(sign, _)| signs.contains(sign)).map(|(_, name)| *name);
-    name.or(is_flagged.then_some("unknown")).map(str::to_owned)
+    name.or(is_flagged.then_some("unknown"))
 }
 
 pub fn clock_source(machine: &Machine) -> String {
     machine.text("/sys/devices/system/clocksource/clocksource0/current_clocksource")
 }
 
-/// A mouse's battery has the scope `Device`.
-pub fn is_on_battery(machine: &Machine) -> bool {
-    machine.numbered::<String>("/sys/class/power_supply", "").iter().any(|supply| {
+/// Gives `battery` or `mains`. A mouse's battery has the scope `Device`, and does not count.
+pub fn power(machine: &Machine) -> &'static str {
+    let is_draining = |supply: &String| {
         let read = |file| machine.text(&format!("/sys/class/power_supply/{supply}/{file}"));
         read("status") == "Discharging" && read("scope") != "Device"
-    })
+    };
+    if machine.numbered("/sys/class/power_supply", "").iter().any(is_draining) { "battery" } else { "mains" }
 }

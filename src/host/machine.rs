@@ -80,6 +80,12 @@ impl Machine {
         self.cpus(&format!("{CPU}/online"))
     }
 
+    /// The CPUs that are there, and switched off.
+    pub fn offline(&self) -> Vec<usize> {
+        let online = self.online();
+        self.cpus(&format!("{CPU}/present")).into_iter().filter(|cpu| !online.contains(cpu)).collect()
+    }
+
     /// In one `write`, as the kernel expects. It never creates a file.
     pub fn write(&self, path: &str, value: &str) -> io::Result<()> {
         let mut file = OpenOptions::new().write(true).truncate(true).open(self.path(path))?;

@@ -1,7 +1,7 @@
 //! One value of the machine that can be read, written and written back, always as text.
 
 use super::cgroup;
-use super::machine::{CPU, Machine, field};
+use super::machine::{Machine, field};
 use super::threads::{Identity, Thread};
 use crate::record::{cpu_list, parse_cpu_list};
 use crate::sys::{scheduling, swap};
@@ -201,9 +201,7 @@ impl Setting {
     pub fn lost_offline_cpus(&self, machine: &Machine, written: &str) -> bool {
         let &Self::Thread(Attribute::Cpus, Identity(id, _)) = self else { return false };
         let is_lost = |now: String| {
-            let (present, online) = (machine.cpus(&format!("{CPU}/present")), machine.online());
-            let mut offline = present.iter().filter(|cpu| !online.contains(cpu));
-            offline.any(|cpu| cpus(written).contains(cpu) && !cpus(&now).contains(cpu))
+            machine.offline().iter().any(|cpu| cpus(written).contains(cpu) && !cpus(&now).contains(cpu))
         };
         has_offline_cpus(machine)
             && self.read(machine).is_ok_and(is_lost)
@@ -256,7 +254,7 @@ impl Attribute {
 
 fn has_offline_cpus(machine: &Machine) -> bool {
     static ANSWER: OnceLock<bool> = OnceLock::new();
-    *ANSWER.get_or_init(|| machine.text(&format!("{CPU}/present")) != machine.text(&format!("{CPU}/online")))
+    *ANSWER.get_or_init(|| !machine.offline().is_empty())
 }
 
 impl fmt::Display for Setting {

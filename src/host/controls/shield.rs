@@ -73,7 +73,8 @@ pub fn smt(scope: &Scope) -> Planned {
 
 fn evict(scope: &Scope, threads: &Threads, chosen: &[&Thread], cpus: &[usize]) -> Vec<Step> {
     let machine = &scope.machine;
-    let (online, possible) = (machine.online(), machine.text(&format!("{CPU}/possible")));
+    let (offline, possible) = (machine.offline(), machine.text(&format!("{CPU}/possible")));
+    let present = machine.cpus(&format!("{CPU}/present"));
     let step = |thread: &&Thread| {
         let is_volatile = thread.is_kernel || scope.is_family(threads, thread);
         let kind = if is_volatile { Kind::Volatile } else { Kind::Optional };
@@ -82,9 +83,12 @@ fn evict(scope: &Scope, threads: &Threads, chosen: &[&Thread], cpus: &[usize]) -
         // made none, and must get a request for every CPU back, or it would not follow its cpuset.
         let had = parse_cpu_list(&step.old).ok()?;
         let had_all = |cpus: &[usize]| cpus.iter().all(|cpu| had.binary_search(cpu).is_ok());
+        // The topmost cpuset gives its threads the offline CPUs too.
+        let had_cpuset =
+            |(set, is_topmost): (Vec<usize>, bool)| had_all(&set) && (!is_topmost || had_all(&offline));
         if step.changes()
             && !possible.is_empty()
-            && (had_all(&online) || cgroup::cpuset(machine, thread.id).is_some_and(|(set, _)| had_all(&set)))
+            && (had_all(&present) || cgroup::cpuset(machine, thread.id).is_some_and(had_cpuset))
         {
             step.old.clone_from(&possible);
         }

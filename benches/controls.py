@@ -50,6 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=5)
     parser.add_argument("--processes", type=int, default=1000)
+    parser.add_argument("--cost-only", action="store_true", help="leave out the runs beside neighbours")
     options = parser.parse_args()
     if os.geteuid() != 0:
         parser.error("this needs root")
@@ -57,7 +58,8 @@ def main() -> None:
         contained = str(PROJECT / "tests/machine/contained")
         os.execve(contained, [contained, sys.executable, "-B", *sys.argv], os.environ | {INSIDE: "1"})
     with workshop():
-        rows = [*beside_neighbours(options.trials), *cost(options.trials, options.processes)]
+        rows = [] if options.cost_only else list(beside_neighbours(options.trials))
+        rows += cost(options.trials, options.processes)
         table(["What", "Median (range)", "Target"], rows)
 
 

@@ -21,14 +21,15 @@ from pathlib import Path
 import scores
 from bench import Json, benchdrive, change, hyperfine, neighbours, run, summary
 from trials import Trials, parser
-from workloads import BY_NAME, COMMANDS, KERNELS, Pair, Workload, install
+from workloads import BY_NAME, COMMANDS, SMALL, Pair, Workload, install
 
 PARTS = ("default", "equal", "coverage")
 BUDGETS = {
     "quick": "--budget quick",
-    "k10": "-k 10",
-    "short": "--time-budget 0.15s",
+    "dev": "--budget dev",
+    "gate": "--budget gate",
     "default": "",
+    "short": "--time-budget 0.15s",
     "precision": "--precision 1 --time-budget 1s",
 }
 SHORT = ("compute", "sort", "memory", "threads", "files", "pipeline", "pages", "launches", "awk", "sqlite")
@@ -37,7 +38,9 @@ SHORT = ("compute", "sort", "memory", "threads", "files", "pipeline", "pages", "
 
 def judged(report: Json) -> Json:
     found = change(report)
-    launch = statistics.mean(row["metrics"]["time"]["mean"] for row in report["conditions"])
+    # The headline may leave out waits for a CPU, which a peer's launches will have too.
+    metrics = (row["metrics"] for row in report["conditions"])
+    launch = statistics.mean(each.get("time_wall_clock", each["time"])["mean"] for each in metrics)
     figures = {key: found.get(key) for key in ("ratio", "low", "high", "verdict", "blocks")}
     return {"seconds": report["seconds"], "launch_seconds": launch, **figures}
 
@@ -92,17 +95,20 @@ class Scoreboard:
         options = self.options
         workloads = install(BY_NAME[name] for name in options.only or BY_NAME)
         commands = [each for each in workloads if each in COMMANDS]
-        kernels = [each for each in workloads if each in KERNELS]
-        short = [each for each in commands if options.only or each.name in SHORT]
+        main = [each for each in workloads if each not in SMALL]
+        if options.cheap:
+            short = [each for each in workloads if each in SMALL]
+        else:
+            short = [each for each in main if options.only or each.is_kernel or each.name in SHORT]
         # The parts take turns, so that stopping early leaves some of each.
         for number in range(max(options.default_rounds, options.rounds, -(-options.runs // 20))):
             for noisy in False, True:
                 with neighbours(2 * noisy):
                     if "coverage" in options.parts:
-                        self.coverage(short, number, noisy)
-                        self.coverage(kernels, number, noisy)
+                        for kernels in False, True:
+                            self.coverage([it for it in short if it.is_kernel == kernels], number, noisy)
                     if "equal" in options.parts and number < options.rounds:
-                        self.round("equal", f"--time-budget {options.seconds}s", workloads, number, noisy)
+                        self.round("equal", f"--time-budget {options.seconds}s", main, number, noisy)
                     if "default" in options.parts and number < options.default_rounds:
                         self.round("default", "", commands, number, noisy)
 
@@ -116,7 +122,10 @@ class Scoreboard:
         for at in range(10 * number, min(10 * number + 10, self.options.runs // 2)) if workloads else ():
             turn, position = divmod(at, len(workloads))
             for budget in self.options.budgets:
-                self.take("coverage", BUDGETS[budget], workloads[position], turn + position, at, noisy)
+                flags = BUDGETS[budget]
+                if self.options.cheap:
+                    flags = f"{flags or '--time-budget 0.3s'} --samples 6 --sample-time 0.2ms"
+                self.take("coverage", flags, workloads[position], turn + position, at, noisy)
 
     def take(self, part: str, flags: str, workload: Workload, turn: int, number: int, noisy: bool) -> None:
         kind = workload.kinds()[turn % len(workload.kinds())]
@@ -155,6 +164,11 @@ def main() -> None:
     flags.add_argument("--pyperf", action="store_true", help="run pyperf in that part too")
     flags.add_argument(
         "--runs", type=int, default=100, help="of `coverage`, at each budget, plain and in lockstep (100)"
+    )
+    flags.add_argument(
+        "--cheap",
+        action="store_true",
+        help="in `coverage`, use small programs, short samples, and 0.3 s as the default time budget",
     )
     flags.add_argument("--budgets", nargs="+", choices=BUDGETS, default=list(BUDGETS)[:4])
     flags.add_argument("--only", nargs="+", choices=BY_NAME, metavar="WORKLOAD", help=", ".join(BY_NAME))

@@ -45,7 +45,7 @@ def rows_of_cells(trials: Sequence[Json]) -> Iterator[tuple[str, list[Cell]]]:
         cell = [each for each in trials if (each["workload"], each["noisy"]) == (name, noisy)]
         if cell:
             yield f"{name}{'*' * workload.held_out}, {'noisy' if noisy else 'quiet'}", [cell]
-            cells += [] if workload.kernel_amount else [cell]
+            cells += [] if workload.is_kernel else [cell]
     groups: dict[str, Callable[[Json], bool]] = {
         "all commands": lambda trial: True,
         "quiet": lambda trial: not trial["noisy"],
@@ -74,6 +74,16 @@ def error_table(title: str, trials: Sequence[Json]) -> None:
     rows = (row(label, cells) for label, cells in rows_of_cells(trials) if cells)
     table(["Workload", "Trials", *(column[0] for column in columns)], rows)
     print("\n* Held out of the tuning. Bold rows are geometric means. Errors are root-mean-square.")
+    for peer in (tool for tool in tools if tool in PEERS):
+        ratios = {}
+        for name in BY_NAME:
+            own = [
+                [it for it in trials if (it["workload"], it["noisy"]) == (name, noisy)] for noisy in (0, 1)
+            ]
+            if ratio := overall(error, own, peer, "benchdrive"):
+                ratios[name] = ratio
+        listed = ", ".join(f"{name} {ratios[name]:.1f}" for name in sorted(ratios, key=ratios.__getitem__))
+        print(f"Error of {peer} ÷ benchdrive's, by workload over both states: {listed}.")
     ours, theirs = (
         sum(each["results"][tool]["seconds"] for each in trials if "hyperfine" in each["results"])
         for tool in ("benchdrive", "hyperfine")
@@ -101,7 +111,7 @@ def runs_of(trials: Sequence[Json], tool: str) -> list[Json]:
 
 def rate_rows(trials: Sequence[Json]) -> Iterator[list[object]]:
     for tool, lockstep in product(OURS, (False, True)):
-        runs = [it for it in runs_of(trials, tool) if bool(BY_NAME[it["workload"]].kernel_amount) == lockstep]
+        runs = [it for it in runs_of(trials, tool) if BY_NAME[it["workload"]].is_kernel == lockstep]
         label = f"{tool}, {'lockstep' if lockstep else 'plain'}"
         for flags in sorted({each["flags"] for each in runs}):
             yield rate_row(f"{label}, {flags or 'default'}", [it for it in runs if it["flags"] == flags])

@@ -39,6 +39,10 @@ class Workload:
     """The load and size that units.c is built with. For `launch`, it runs `program`."""
     kernel_amount: int = 0
 
+    @property
+    def is_kernel(self) -> bool:
+        return self.program == "./kernel"
+
     def kinds(self) -> tuple[str, ...]:
         return ("itself", "copy", "more") if self.unit or self.kernel_amount else ("itself", "copy")
 
@@ -81,7 +85,19 @@ KERNELS = [
     Workload("sort-kernel", "./kernel", "sort {}", kernel_amount=20),
     Workload("memory-kernel", "./kernel", "memory {}", kernel_amount=100_000),
 ]
-BY_NAME = {workload.name: workload for workload in COMMANDS + KERNELS}
+SMALL = [
+    Workload("small-compute", "./work", "compute 1000000"),
+    Workload("small-sort", "./work", "sort 40"),
+    Workload("small-threads", "./work", "threads 1000000", parallel=True),
+    Workload("small-pages", "./work", "pages 200000"),
+    Workload("small-grep", "grep", "-c needle lines"),
+    Workload("small-pipeline", "sh", "-c 'head -n 3000 lines | cksum'", parallel=True),
+    Workload("small-compute-kernel", "./kernel", "compute {}", kernel_amount=100_000),
+    Workload("small-sort-kernel", "./kernel", "sort {}", kernel_amount=20),
+    Workload("small-pages-kernel", "./kernel", "pages 20000"),
+]
+"""Programs of a few milliseconds, for thousands of runs."""
+BY_NAME = {workload.name: workload for workload in COMMANDS + KERNELS + SMALL}
 
 _start_up_shares: dict[str, float] = {}
 """For each build of units.c, the share of its time that starting and ending a process takes."""

@@ -126,6 +126,9 @@ int main(int argc, char **argv) {
         if (!strcmp(argv[1], loads[i].name)) load = loads[i].load;
     if (!load) return 2;
     amount = atol(argv[2]);
+    /* Each process has keys of its own. Two that took turns on the same keys would train the branch
+     * predictor for each other, and their ratio would no longer be that of their work. */
+    state = getpid();
 #ifdef KERNEL
     bd_add("load", measure);
     return bd_run();

@@ -1,7 +1,7 @@
 //! Numbers in, text for people out: units, significant digits and percentages, for every format.
 
-use crate::analysis::{Interval, MetricInfo};
-use crate::record::display_units;
+use crate::analysis::{Change, Comparison, Interval, MetricInfo, Report, Verdict};
+use crate::record::{Better, display_units};
 
 /// A unit to show values in.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,45 +77,78 @@ pub fn quantity(value: f64, base: &str) -> String {
     unit.show(value, unit.decimals(value, None))
 }
 
-/// An estimate and its bounds in one unit and to one precision: `81.7 ms`, and `81.2` with `82.3`.
-pub fn estimate(
-    metric: &MetricInfo,
-    value: f64,
-    interval: Option<Interval>,
-) -> (String, Option<[String; 2]>) {
+/// An estimate and its interval in one unit and to one precision: `81.7 ms` and `81.2 … 82.3`.
+pub fn estimate(metric: &MetricInfo, value: f64, interval: Option<Interval>) -> [String; 2] {
     let unit = Unit::of(metric, value);
     let decimals = unit.decimals(value, interval);
-    let bounds =
-        interval.map(|interval| [interval.low, interval.high].map(|bound| unit.bare(bound, decimals)));
-    (unit.show(value, decimals), bounds)
+    [unit.show(value, decimals), range(interval, |bound| unit.bare(bound, decimals))]
 }
 
-/// A ratio and its bounds as changes: `-17.3%`, and `-18.1` with `-16.4`. From three times the
-/// baseline up they are factors: `19.4×`, and `19.1` with `19.8`.
-pub fn change(ratio: f64, interval: Option<Interval>) -> (String, Option<[String; 2]>) {
-    let bounds = interval.map(|interval| [interval.low, interval.high]);
-    if ratio >= 3.0 {
-        let decimals = (2 - magnitude(ratio)).max(0) as usize;
-        return (
-            format!("{ratio:.decimals$}×"),
-            bounds.map(|both| both.map(|it| format!("{it:.decimals$}"))),
-        );
+/// `81.2 … 82.3`, or nothing where there is no interval.
+pub fn range(interval: Option<Interval>, show: impl Fn(f64) -> String) -> String {
+    interval.map(|it| format!("{} … {}", show(it.low), show(it.high))).unwrap_or_default()
+}
+
+/// How ratios are written. All those of one column or plot take the same form.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Percent,
+    Factor,
+}
+
+impl Form {
+    /// Percentages, unless one of the ratios is too far from 1 to read well as one.
+    pub fn fitting(ratios: impl IntoIterator<Item = f64>) -> Self {
+        let is_far = |ratio: f64| ratio > 0.0 && ratio.max(ratio.recip()) >= 3.0;
+        if ratios.into_iter().any(is_far) { Self::Factor } else { Self::Percent }
     }
-    let narrow =
-        (ratio - 1.0).abs() < 0.1 && bounds.is_some_and(|[low, high]| high > low && high - low < 0.004);
-    // No ratio above zero may read as -100%.
-    let nines = if ratio > 0.0 { (-magnitude(ratio * 100.0)).clamp(1, 9) as usize } else { 1 };
-    let decimals = nines.max(if narrow { 2 } else { 1 });
-    let signed = |ratio: f64| {
-        let text = format!("{:+.decimals$}", (ratio - 1.0) * 100.0);
-        if text.bytes().any(|digit| matches!(digit, b'1'..=b'9')) { text } else { text[1..].to_owned() }
-    };
-    (format!("{}%", signed(ratio)), bounds.map(|both| both.map(signed)))
+
+    /// A change's size, its verdict and its interval, to be read in that order. Where the verdict
+    /// gives the direction, the figures do not: `30.5%`, `faster`, `29.8 … 31.2`.
+    pub fn change(self, metric: &MetricInfo, Change { ratio, interval, verdict }: Change) -> [String; 3] {
+        let fell = (verdict == Verdict::Faster) == (metric.better == Better::Lower);
+        let directed = matches!(verdict, Verdict::Faster | Verdict::Slower)
+            && interval.is_some_and(|it| if fell { it.high < 1.0 } else { it.low > 1.0 });
+        let mirrored = directed && fell && (self == Self::Percent || interval.is_some_and(|it| it.low > 0.0));
+        let narrow = (ratio - 1.0).abs() < 0.1
+            && interval.is_some_and(|it| (1e-9..0.004).contains(&(it.high - it.low)));
+        let size = |ratio: f64| match (self, mirrored) {
+            (Self::Percent, false) => (ratio - 1.0) * 100.0,
+            (Self::Percent, true) => (1.0 - ratio) * 100.0,
+            (Self::Factor, false) => ratio,
+            (Self::Factor, true) => ratio.recip(),
+        };
+        let (decimals, symbol) = match self {
+            Self::Percent => (1 + usize::from(narrow), '%'),
+            Self::Factor if (ratio - 1.0).abs() < 0.1 => (3, '×'),
+            Self::Factor => ((2 - magnitude(size(ratio).max(1e-4))).max(0) as usize, '×'),
+        };
+        let show = |ratio| {
+            let text = format!("{:+.decimals$}", size(ratio));
+            let is_zero = !text.contains(|digit| matches!(digit, '1'..='9'));
+            if self == Self::Factor || directed || is_zero { text[1..].to_owned() } else { text }
+        };
+        let bounds = interval.map(|it| if mirrored { Interval { low: it.high, high: it.low } } else { it });
+        [format!("{}{symbol}", show(ratio)), verdict_word(verdict, metric).into(), range(bounds, show)]
+    }
 }
 
-/// `81.2 … 82.3`.
-pub fn range([low, high]: &[String; 2]) -> String {
-    format!("{low} … {high}")
+/// A comparison's ratio with its interval and verdict, where it has a ratio.
+pub fn change_of(comparison: &Comparison) -> Option<Change> {
+    Some(Change { ratio: comparison.ratio?, interval: comparison.interval, verdict: comparison.verdict })
+}
+
+/// A metric that is not known to be better either way has no verdict.
+pub fn verdict_word(verdict: Verdict, metric: &MetricInfo) -> &'static str {
+    if metric.better == Better::Unknown { "no direction" } else { verdict.word(metric) }
+}
+
+/// What the intervals of the changes in the shown metrics are called, on screen and in plots alike.
+pub fn interval_name(report: &Report) -> String {
+    let shown = report.comparisons.iter().filter(|it| report.metric(&it.metric).is_some_and(|it| it.shown));
+    let level = shown.map(|it| it.level).reduce(f64::min).unwrap_or(0.95);
+    let decimals = (-magnitude((1.0 - level) * 100.1)).clamp(1, 9) as usize;
+    format!("{}% interval", trimmed(level * 100.0, decimals))
 }
 
 /// A fraction such as a margin or a share, with no needless digits: `5%`, `0.5%`, `37%`.
@@ -123,12 +156,6 @@ pub fn percent(fraction: f64) -> String {
     let value = fraction * 100.0;
     let decimals = if value == 0.0 { 0 } else { (1 - magnitude(value)).clamp(0, 9) as usize };
     format!("{}%", trimmed(value, decimals))
-}
-
-/// A confidence level: `95%`, `97.5%`, `99.95%`.
-pub fn level(level: f64) -> String {
-    let decimals = (-magnitude((1.0 - level) * 100.1)).clamp(1, 9) as usize;
-    format!("{}%", trimmed(level * 100.0, decimals))
 }
 
 fn trimmed(value: f64, decimals: usize) -> String {
@@ -152,10 +179,21 @@ mod tests {
     }
 
     #[test]
-    fn changes_are_never_minus_zero_or_everything() {
-        let changes = [2.2 / 1.8, 1.1 / 0.99, 0.999_99, 1e-5, 19.44].map(|ratio| change(ratio, None).0);
-        assert_eq!(changes, ["+22.2%", "+11.1%", "0.0%", "-99.999%", "19.4×"]);
+    fn a_change_gives_its_direction_once() {
+        let time = MetricInfo { unit: "s".into(), ..MetricInfo::default() };
+        let said = |form: Form, [low, ratio, high]: [f64; 3], verdict| {
+            form.change(&time, Change { ratio, interval: Some(Interval { low, high }), verdict }).join(" ")
+        };
+        assert_eq!(said(Form::Percent, [0.688, 0.695, 0.702], Verdict::Faster), "30.5% faster 29.8 … 31.2");
+        assert_eq!(said(Form::Percent, [1.2, 1.222, 1.3], Verdict::Slower), "22.2% slower 20.0 … 30.0");
+        assert_eq!(
+            said(Form::Percent, [0.9, 0.999_99, 1.1], Verdict::Inconclusive),
+            "0.0% inconclusive -10.0 … +10.0"
+        );
+        assert_eq!(said(Form::Percent, [0.9, 0.95, 1.1], Verdict::Slower), "-5.0% slower -10.0 … +10.0");
+        assert_eq!(said(Form::Factor, [0.001, 0.002, 0.004], Verdict::Faster), "500× faster 250 … 1000");
+        assert_eq!(said(Form::Factor, [2.6, 2.69, 2.7], Verdict::Slower), "2.69× slower 2.60 … 2.70");
+        assert!(Form::fitting([2.69, 12.0]) == Form::Factor && Form::fitting([0.0, 2.69]) == Form::Percent);
         assert_eq!([0.05, 0.005, 0.374].map(percent), ["5%", "0.5%", "37%"]);
-        assert_eq!([0.95, 0.975, 0.9995].map(level), ["95%", "97.5%", "99.95%"]);
     }
 }

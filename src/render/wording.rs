@@ -1,7 +1,7 @@
 //! The sentences that every format shares, and users' text made safe to print.
 
 use super::number::{percent, quantity};
-use crate::analysis::{Caveat, Repeats};
+use crate::analysis::{Caveat, Crossover, Repeats, Report, Row, Sweep};
 
 /// A caveat in whole sentences. `unit` is the base unit of the metric that it qualifies.
 pub fn caveat(caveat: &Caveat, unit: &str) -> String {
@@ -152,6 +152,35 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
         }
         Caveat::NoRatio => "Zero or negative values leave no ratio, so the difference is judged.".into(),
     }
+}
+
+/// What tells a row from every other in the report.
+pub fn row_name(report: &Report, row: usize) -> String {
+    let Row { condition, label, .. } = &report.rows[row];
+    if report.is_old_against_new() { format!("{} ({label})", condition.name) } else { condition.name.clone() }
+}
+
+/// Such as `time per butterfly by size: forward`.
+pub fn sweep_title(sweep: &Sweep) -> String {
+    let per = sweep.work_unit.as_ref().map(|unit| format!(" per {unit}")).unwrap_or_default();
+    format!("time{per} by {}{}", sweep.parameter, suffix(&sweep.label))
+}
+
+pub fn crossover(
+    sweep: &Sweep,
+    Crossover { faster_below, faster_above, from, to, .. }: &Crossover,
+) -> String {
+    format!("Crossover: {faster_below} is faster at {}={from}, {faster_above} at {to}.", sweep.parameter)
+}
+
+/// `: label`, or nothing for an empty one.
+pub fn suffix(label: &str) -> String {
+    if label.is_empty() { String::new() } else { format!(": {label}") }
+}
+
+pub fn capital(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }
 
 /// `1 launch`, `2 launches`.

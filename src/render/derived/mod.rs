@@ -1,9 +1,10 @@
 //! The files that an evidence folder holds besides its records. The same evidence gives the same bytes.
 
 mod analyses;
-mod documents;
+mod environment;
 mod statistics;
 
+use super::{content, writers::markup::MARKDOWN};
 use crate::analysis::Report;
 use crate::record::Evidence;
 use std::io::{self, Write};
@@ -16,10 +17,10 @@ pub fn derived(
     report: &Report,
     emit: &mut dyn FnMut(&str, Content) -> io::Result<()>,
 ) -> io::Result<()> {
-    emit("REPORT.md", &|out| documents::report(report, out))?;
+    emit("REPORT.md", &|out| MARKDOWN.write(&content::evidence(report), out))?;
     emit("report.json", &|out| super::json(report, out))?;
     if let Some(environment) = &evidence.environment {
-        emit("environment.txt", &|out| documents::environment(environment, out))?;
+        emit("environment.txt", &|out| environment::environment(environment, out))?;
     }
     emit("raw_samples.csv", &|out| statistics::samples(evidence, out))?;
     emit("process_statistics.csv", &|out| statistics::processes(evidence, report, out))?;

@@ -1,10 +1,10 @@
 //! CSV at each level: samples, launches, conditions and comparisons.
 
 use super::sheet;
-use crate::analysis::{Caveat, Estimate, Report, Row, Spread, Status};
+use crate::analysis::{Caveat, Report, Spread, Status};
 use crate::record::{Condition, Evidence, Launch, Metric, Outcome, TIME};
-use crate::render::caveat;
 use crate::render::export::sheet::{Field, bounds, fields};
+use crate::render::{caveat, estimates};
 use itertools::{Itertools, chain};
 use std::io::{self, Write};
 
@@ -39,12 +39,6 @@ fn series<'a>(launch: &'a Launch, wall: &'a [f64]) -> Vec<(&'a str, &'a str, &'a
     let time = if kernel.samples_seconds.is_empty() { wall } else { &kernel.samples_seconds };
     let own = kernel.metrics.iter().map(|(name, it)| (&**name, &*it.unit, &*it.samples));
     chain![[("warmup_time", "s", &*kernel.warmup_seconds), (TIME, "s", time)], own].collect()
-}
-
-/// A row's estimates, each with the fingerprint of its machine where there are several.
-fn estimates(row: &Row) -> impl Iterator<Item = (&str, &Estimate)> {
-    let only = row.estimates.iter().filter(|_| row.machines.is_empty()).map(|it| ("", it));
-    only.chain(row.machines.iter().flat_map(|(machine, own)| own.iter().map(move |it| (&**machine, it))))
 }
 
 fn unit<'a>(report: &'a Report, metric: &str) -> &'a str {

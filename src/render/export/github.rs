@@ -19,8 +19,7 @@ pub fn github(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             let mut entry = json!({"name": name, "unit": unit.symbol, "value": estimate.median / unit.size});
             if let Some(interval) = estimate.interval {
                 let decimals = unit.decimals(estimate.median, Some(interval));
-                entry["range"] =
-                    range(&[interval.low, interval.high].map(|it| unit.bare(it, decimals))).into();
+                entry["range"] = range(Some(interval), |it| unit.bare(it, decimals)).into();
             }
             let count = format!("Median of {}.", plural(estimate.points.len(), "launch"));
             let caveats = estimate.caveats.iter().map(|it| caveat(it, &metric.unit));

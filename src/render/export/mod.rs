@@ -1,27 +1,20 @@
 //! A report in, another tool's format out, a file per format. A row that failed gives no figure.
 
-mod asciidoc;
 mod bencher;
 mod best;
 mod csv;
 mod github;
 mod gobench;
 mod hyperfine_json;
-mod markdown;
-mod markup;
-mod orgmode;
 mod radar;
 pub(super) mod sheet;
 
 pub use self::csv::csv;
-pub use asciidoc::asciidoc;
 pub use bencher::bencher;
 pub use best::best;
 pub use github::github;
 pub use gobench::gobench;
 pub use hyperfine_json::hyperfine_json;
-pub use markdown::markdown;
-pub use orgmode::orgmode;
 pub use radar::radar;
 
 use super::number::Unit;

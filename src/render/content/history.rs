@@ -1,0 +1,103 @@
+//! A history in, its screen and its page out.
+
+use super::results::{MEDIAN, change_cells, change_columns, median_cells, word_cells};
+use crate::analysis::{Caveat, DRIFT_ALLOWANCE, History, MetricInfo, Step, Trend, Verdict};
+use crate::render::document::{Block, Document, Kind, Table, Tone, cell};
+use crate::render::number::Form;
+use crate::render::plots::curves;
+use crate::render::wording::{capital, caveat, plural};
+use itertools::{Itertools, chain};
+
+pub fn screen(history: &History) -> Document {
+    let mut document = Document::default();
+    let count = plural(history.revisions.len(), "campaign");
+    document.paragraph([Tone::Strong.cell(format!("{count}, oldest first, each against the one before"))]);
+    tables(&mut document, history, |trend| (0..trend.steps.len()).collect());
+    drift(&mut document, history);
+    document
+}
+
+pub fn page(history: &History) -> Document {
+    let mut page = Document::default();
+    let revisions = plural(history.revisions.len(), "revision");
+    if let Some(metric) = history.metrics.first() {
+        page.blocks
+            .push(Block::Title(Tone::Quiet.cell(format!("{} over {revisions}", capital(&metric.label)))));
+        let changes = trends(history, metric).flat_map(|trend| &trend.steps).filter_map(|step| step.change);
+        let [slower, faster] = [Verdict::Slower, Verdict::Faster].map(|verdict| {
+            let count = changes.clone().filter(|it| it.verdict == verdict).count();
+            format!("{} {}", plural(count, "step"), verdict.word(metric))
+        });
+        page.paragraph([cell(format!("From one revision to the next: {slower}, {faster}."))]);
+    }
+    drift(&mut page, history);
+    page.section("Latest", |it| tables(it, history, |trend| vec![trend.steps.len() - 1]));
+    page.section("Trends", |it| {
+        let each = |metric| trends(history, metric).map(move |trend| curves::trend(history, metric, trend));
+        it.plots(shown(history).flat_map(each).collect());
+    });
+    page.section("Changes", |it| {
+        tables(it, history, |trend| trend.steps.iter().positions(is_change).collect())
+    });
+    page.section("Revisions", |it| {
+        let mut table =
+            Table::new("newest first", ["date", "machine", "read from"].map(|it| (it, Kind::Words)));
+        for it in history.revisions.iter().rev() {
+            table.row(&it.label, [&it.date, &it.machine, &it.source].map(cell));
+        }
+        it.table(table);
+    });
+    page
+}
+
+fn shown(history: &History) -> impl Iterator<Item = &MetricInfo> {
+    history.metrics.iter().filter(|metric| metric.shown)
+}
+
+fn trends<'a>(history: &'a History, metric: &'a MetricInfo) -> impl Iterator<Item = &'a Trend> + Clone {
+    history.trends.iter().filter(|trend| trend.metric == metric.name && !trend.steps.is_empty())
+}
+
+fn is_change(step: &Step) -> bool {
+    step.change.is_some_and(|change| matches!(change.verdict, Verdict::Faster | Verdict::Slower))
+}
+
+/// A table for each metric, of the steps of each trend at the positions that `pick` gives.
+fn tables(document: &mut Document, history: &History, pick: fn(&Trend) -> Vec<usize>) {
+    for metric in shown(history) {
+        let steps = trends(history, metric).flat_map(|trend| &trend.steps);
+        let form = Form::fitting(steps.filter_map(|step| Some(step.change?.ratio)));
+        let mut table = Table::new(
+            &metric.label,
+            chain![MEDIAN, change_columns("95% interval"), [("date", Kind::Extra)]],
+        );
+        for (trend, picked) in trends(history, metric).map(|it| (it, pick(it))).filter(|it| !it.1.is_empty())
+        {
+            table.group(&trend.condition.name);
+            for at in picked {
+                let step = &trend.steps[at];
+                let [before, revision] =
+                    [at.saturating_sub(1), at].map(|at| &history.revisions[trend.steps[at].revision]);
+                let change = match step.change {
+                    Some(change) => change_cells(form, metric, change),
+                    None if before.machine != revision.machine => {
+                        word_cells(Tone::Warning.cell("new machine"))
+                    }
+                    None => Default::default(),
+                };
+                let date = Tone::Quiet.cell(format!("{:.10}", revision.date));
+                table.row(
+                    &revision.label,
+                    chain![median_cells(metric, step.median, step.interval), change, [date]],
+                );
+            }
+        }
+        document.table(table);
+    }
+}
+
+fn drift(document: &mut Document, history: &History) {
+    if shown(history).any(|metric| metric.unit == "s") {
+        document.paragraph([cell(caveat(&Caveat::Unpaired { allowance: DRIFT_ALLOWANCE }, "s"))]);
+    }
+}

@@ -146,7 +146,11 @@ pub fn verdict_word(verdict: Verdict, metric: &MetricInfo) -> &'static str {
 /// What the intervals of the changes in the shown metrics are called, on screen and in plots alike.
 pub fn interval_name(report: &Report) -> String {
     let shown = report.comparisons.iter().filter(|it| report.metric(&it.metric).is_some_and(|it| it.shown));
-    let level = shown.map(|it| it.level).reduce(f64::min).unwrap_or(0.95);
+    interval_at(shown.map(|it| it.level).reduce(f64::min).unwrap_or(0.95))
+}
+
+/// Such as `97.5% interval`.
+pub fn interval_at(level: f64) -> String {
     let decimals = (-magnitude((1.0 - level) * 100.1)).clamp(1, 9) as usize;
     format!("{}% interval", trimmed(level * 100.0, decimals))
 }

@@ -80,7 +80,7 @@ fn exported_launches_read_back_with_their_failure() {
 fn markdown_leads_with_the_gate() {
     let text = campaign().run("report out --fail-above 5 --export-markdown -").out;
     assert!(text.starts_with("**Gate failed"), "{text}");
-    assert!(text.contains("| `two` | 2.00 s | 2.00 … 2.00 | **+100.0%** |"), "{text}");
+    assert!(text.contains("| `two` | 2.00 s | 2.00 … 2.00 | **100.0%** | **slower** |"), "{text}");
 }
 
 fn named(names: &[&str]) -> Desk {

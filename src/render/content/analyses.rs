@@ -2,10 +2,10 @@
 
 use super::results::{advice, change_cells, change_columns};
 use crate::analysis::{Change, Contrast, Report, Sweep};
-use crate::record::TIME;
+use crate::record::{GEOMEAN, TIME};
 use crate::render::document::{Document, Kind, Table, Tone, cell};
-use crate::render::number::{Form, percent, quantity, range};
-use crate::render::wording::{row_name, sweep_title};
+use crate::render::number::{Form, interval_at, percent, quantity, range};
+use crate::render::wording::{plural, row_name, sweep_title};
 use itertools::{Itertools, chain};
 
 /// A column for each curve, and a row for each value of the parameter.
@@ -73,10 +73,14 @@ pub fn overall(document: &mut Document, report: &Report) {
         }
         document.table(table);
     }
-    document.paragraph(report.matrix.geometric_means.iter().filter(|mean| mean.rows > 1).map(|it| {
-        let change = Change { ratio: it.ratio, ..Change::default() };
-        let [size, ..] = Form::fitting([it.ratio]).change(report.headline(), change);
-        cell(format!("Geometric mean of {} rows, {} against {}: {size}", it.rows, it.candidate, it.baseline))
+    let gated = report.judging.fail_above.contains_key(GEOMEAN);
+    document.paragraph(report.matrix.geometric_means.iter().filter(|it| it.rows > 1 || gated).map(|it| {
+        let change = Change { ratio: it.ratio, interval: it.interval, ..Change::default() };
+        let [size, _, bounds] = Form::fitting([it.ratio]).change(report.headline(), change);
+        let interval =
+            it.interval.map(|_| format!(" ({} {bounds})", interval_at(it.level))).unwrap_or_default();
+        let rows = plural(it.rows, "row");
+        cell(format!("Geometric mean of {rows}, {} against {}: {size}{interval}", it.candidate, it.baseline))
     }));
 }
 

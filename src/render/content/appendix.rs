@@ -100,7 +100,7 @@ pub fn environment(document: &mut Document, report: &Report) {
     for (campaign, side) in sides(report) {
         for (title, facts) in campaign.environment.iter().flat_map(environment_facts) {
             let table = Table::facts(format!("{title}{side}"), facts);
-            document.table(Table { folded: !matches!(title, "identity" | "machine"), ..table });
+            document.table(if matches!(title, "identity" | "machine") { table } else { table.folded() });
         }
     }
 }

@@ -1,9 +1,9 @@
 //! A history in, its screen and its page out.
 
 use super::results::{MEDIAN, change_cells, change_columns, median_cells, word_cells};
-use crate::analysis::{Caveat, DRIFT_ALLOWANCE, History, MetricInfo, Step, Trend, Verdict};
+use crate::analysis::{Caveat, History, MetricInfo, Step, Trend, Verdict};
 use crate::render::document::{Block, Document, Kind, Table, Tone, cell};
-use crate::render::number::Form;
+use crate::render::number::{Form, percent};
 use crate::render::plots::curves;
 use crate::render::wording::{capital, caveat, plural};
 use itertools::{Itertools, chain};
@@ -96,8 +96,14 @@ fn tables(document: &mut Document, history: &History, pick: fn(&Trend) -> Vec<us
     }
 }
 
+/// How far the intervals of the changes are widened, for each kind of allowance.
 fn drift(document: &mut Document, history: &History) {
-    if shown(history).any(|metric| metric.unit == "s") {
-        document.paragraph([cell(caveat(&Caveat::Unpaired { allowance: DRIFT_ALLOWANCE }, "s"))]);
-    }
+    let widened = shown(history).flat_map(|metric| trends(history, metric)).filter(|it| it.drift > 0.0);
+    let (estimated, given): (Vec<_>, Vec<_>) = widened.partition(|trend| trend.drift_is_estimated);
+    let given = given.iter().map(|it| caveat(&Caveat::Unpaired { allowance: it.drift }, "s")).unique();
+    let estimated = estimated.iter().map(|it| it.drift).minmax().into_option().map(|(least, most)| {
+        let sizes = [percent(least), percent(most)].iter().dedup().join(" to ");
+        format!("Intervals are widened by {sizes} for drift, as estimated from these runs. --drift sets another allowance.")
+    });
+    document.paragraph(chain![given, estimated].map(cell));
 }

@@ -85,6 +85,8 @@ fn is_general(caveat: &Caveat) -> bool {
             | Caveat::Disturbed { .. }
             | Caveat::Unpaired { .. }
             | Caveat::WithoutWaits
+            | Caveat::FromSamples
+            | Caveat::WholeLaunch
             | Caveat::OneMachine { .. }
     )
 }

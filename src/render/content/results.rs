@@ -73,45 +73,37 @@ fn table(report: &Report, metrics: &[&MetricInfo], notes: &mut Notes) -> Table {
     let title = if let [only] = metrics { &only.label } else { "metrics" };
     let mut table = Table::new(title, chain![MEDIAN, change_columns(&interval), extras]);
     let shown = report.comparisons.iter().filter(|it| metrics.iter().any(|metric| metric.name == it.metric));
-    let form = Form::fitting(shown.filter_map(|it| it.ratio));
+    let form = Form::fitting(shown.flat_map(|it| chain![it.ratio, it.mean.map(|mean| mean.ratio)]));
     let of_revisions = report.rows.iter().all(|row| row.condition.commit.is_some());
     let grouped = report.is_old_against_new()
         || of_revisions
         || report.groups.iter().any(|group| group.baseline.is_some() && !group.label.is_empty());
-    // A lone row's metrics are the rows of the table, under its name.
-    let lone = several && report.rows.len() == 1;
-    let mut last_heading = String::new();
     for (&metric, group) in metrics.iter().cartesian_product(&report.groups) {
-        let first = &report.rows[group.rows[0]].condition;
-        let own = if of_revisions && group.label.is_empty() { &first.template } else { &group.label };
-        let own = if grouped { own.as_str() } else { "" };
-        let heading = match (lone, several) {
-            (true, _) => first.name.clone(),
-            (false, true) => metric.label.clone() + &suffix(own),
-            (false, false) => own.into(),
-        };
-        for (at, row) in group.rows.iter().map(|&at| (at, &report.rows[at])) {
+        // A row that has figures, though none of this metric, is left out of the metric's part.
+        let belongs = |row: &Row| row.estimate(&metric.name).is_some() || row.estimates.is_empty();
+        let rows = group.rows.iter().map(|&at| (at, &report.rows[at])).filter(|(_, row)| belongs(row));
+        for (at, row) in rows {
+            let own =
+                if of_revisions && group.label.is_empty() { &row.condition.template } else { &group.label };
+            let (own, label) = if grouped { (&**own, &row.label) } else { ("", &row.condition.name) };
+            let (heading, label) = match (several, report.rows.len()) {
+                (false, _) => (own.into(), label),
+                // A lone row's metrics are the rows of the table, under its name.
+                (true, 1) => (row.condition.name.clone(), &metric.label),
+                (true, _) => (metric.label.clone() + &suffix(own), label),
+            };
             let estimate = row.estimate(&metric.name);
-            // A row that has figures, though none of this metric, is left out of the metric's part.
-            let is_elsewhere = || metrics.iter().any(|other| row.estimate(&other.name).is_some());
-            if estimate.is_none() && is_elsewhere() {
-                continue;
-            }
-            if heading != last_heading {
-                table.group(&heading);
-                last_heading.clone_from(&heading);
-            }
             let median = estimate.map(|it| median_cells(metric, it.median, it.interval)).unwrap_or_default();
             let mut judged = judgement(report, metric, at, form);
             judged[1].text = format!("{} {}", judged[1].text, notes.mark(at, metric)).trim().into();
             let work = row.work.as_ref().filter(|it| per.is_some() && metric.name == TIME && it.amount > 0.0);
             let per_unit = estimate.zip(work).map(|(it, work)| quantity(it.median / work.amount, "s"));
-            let extras = [
-                cell(per_unit.unwrap_or_default()),
-                Tone::Quiet.cell(estimate.map(histogram).unwrap_or_default()),
-            ];
-            let label = if grouped { &row.label } else { &row.condition.name };
-            table.row(if lone { &metric.label } else { label }, chain![median, judged, extras]);
+            let bars = Tone::Quiet.cell(estimate.map(histogram).unwrap_or_default());
+            table.group(&heading);
+            table.row(label, chain![median, judged, [cell(per_unit.unwrap_or_default()), bars]]);
+            if let Some(mean) = report.comparison(at, &metric.name).and_then(|it| it.mean) {
+                table.row("↳ mean", chain![[cell(""), cell("")], change_cells(form, metric, mean)]);
+            }
         }
     }
     table

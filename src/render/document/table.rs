@@ -23,6 +23,7 @@ pub struct Table {
     pub rows: Vec<(String, Vec<Cell>)>,
     /// Whether a page keeps it closed until the reader opens it.
     pub folded: bool,
+    last_group: String,
 }
 
 impl Table {
@@ -44,9 +45,12 @@ impl Table {
         Self { folded: true, ..self }
     }
 
-    /// Heads the rows that follow, unless `title` is empty.
+    /// Heads the rows that follow, unless `title` is empty or heads them already.
     pub fn group(&mut self, title: &str) {
-        self.rows.extend((!title.is_empty()).then(|| (title.into(), Vec::new())));
+        if !title.is_empty() && title != self.last_group {
+            self.rows.push((title.into(), Vec::new()));
+            self.last_group = title.into();
+        }
     }
 
     /// The columns past the last of `cells` stay empty.

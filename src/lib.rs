@@ -1,8 +1,9 @@
 //! A whole-program benchmark driver. The pipeline, in order:
 //!
 //! 1. [`plan`] turns flags, a preset and a suite file into a [`record::Plan`].
-//! 2. [`campaign`] runs its blocks: [`host`] quiets the machine, [`launch`] runs each process,
-//!    [`protocol`] reads its pipe, and [`evidence`] keeps every launch.
+//! 2. [`schedule`] says which launches come next, and [`campaign`] carries them out: [`host`] quiets
+//!    the machine, [`launch`] runs each process, and [`protocol`] reads its pipe. [`evidence`] keeps
+//!    every launch.
 //! 3. [`analysis`] turns the evidence, or what [`import`] read, into a report, using [`stats`].
 //! 4. [`render`] writes the report in each format.
 //!
@@ -21,6 +22,7 @@ mod programs;
 pub mod protocol;
 pub mod record;
 pub mod render;
+pub mod schedule;
 pub mod stats;
 #[allow(unsafe_code)]
 pub mod sys;

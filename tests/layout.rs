@@ -1,10 +1,10 @@
 //! Holds the table of which module may import which. `docs/architecture.md` shows it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use walkdir::WalkDir;
 
-const IMPORTS: [(&str, &[&str]); 13] = [
+const IMPORTS: [(&str, &[&str]); 14] = [
     ("record", &[]),
     ("stats", &[]),
     ("sys", &[]),
@@ -17,10 +17,11 @@ const IMPORTS: [(&str, &[&str]); 13] = [
     ("campaign", &["record", "sys", "protocol", "host", "launch", "evidence"]),
     ("import", &["record"]),
     ("analysis", &["record", "stats"]),
+    ("schedule", &["record", "analysis"]),
     ("render", &["record", "analysis"]),
 ];
 
-const PURE: [&str; 5] = ["record", "stats", "protocol", "plan", "analysis"];
+const PURE: [&str; 6] = ["record", "stats", "protocol", "plan", "analysis", "schedule"];
 
 /// Each file of a module, less its tests.
 fn sources(module: &str) -> Vec<(String, String)> {
@@ -83,4 +84,80 @@ fn pure_modules_do_no_io() {
             assert!(!code.contains(effect), "{name} uses {effect}");
         }
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// The names that follow `prefix`: the next one, or all of those in braces.
+fn names_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
+    let names = |after: &'a str| match after.starts_with('{') {
+        true => words(after.split(';').next().unwrap()).collect(),
+        false => words(after).take(1).collect::<Vec<_>>(),
+    };
+    code.split(prefix).skip(1).flat_map(names).collect()
+}
+
+/// For each file or folder directly in `folder`, the siblings that it imports, by their own names or
+/// through what `mod.rs` takes from them.
+fn sibling_imports(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let files = sources(folder);
+    let within = |name: &str| name.rsplit_once(&format!("/src/{folder}/")).unwrap().1.to_owned();
+    let sibling = |name: &str| words(&within(name)).next().unwrap().to_owned();
+    let parent = &files.iter().find(|(name, _)| within(name) == "mod.rs").unwrap().1;
+    let mut owners = BTreeMap::new();
+    for (name, code) in files.iter().filter(|(name, _)| sibling(name) != "mod") {
+        let mut exported = names_after(parent, &format!("use {}::", sibling(name)));
+        if parent.contains(&format!("use {}::*", sibling(name))) {
+            let kinds = ["struct", "enum", "fn", "const", "type"];
+            exported = kinds.iter().flat_map(|kind| names_after(code, &format!("\npub {kind} "))).collect();
+        }
+        owners.extend(
+            exported.into_iter().map(String::from).chain([sibling(name)]).map(|it| (it, sibling(name))),
+        );
+    }
+    let mut imports: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (name, code) in files.iter().filter(|(name, _)| sibling(name) != "mod") {
+        let depth = within(name).trim_end_matches("/mod.rs").split('/').count();
+        let prefixes = ["super::".repeat(depth), format!("crate::{}::", folder.replace('/', "::"))];
+        let used =
+            prefixes.iter().flat_map(|prefix| names_after(code, prefix)).filter_map(|it| owners.get(it));
+        imports.entry(sibling(name)).or_default().extend(used.filter(|it| **it != sibling(name)).cloned());
+    }
+    imports
+}
+
+/// What is left after taking away, again and again, whatever imports nothing that is left, or is
+/// imported by nothing that is left.
+fn in_circles(mut imports: BTreeMap<String, BTreeSet<String>>) -> BTreeMap<String, BTreeSet<String>> {
+    loop {
+        let before = imports.clone();
+        imports.values_mut().for_each(|used| used.retain(|it| before.contains_key(it)));
+        imports.retain(|name, used| !used.is_empty() && before.values().any(|others| others.contains(name)));
+        if imports == before {
+            return imports;
+        }
+    }
+}
+
+#[test]
+fn no_sibling_files_import_each_other_in_a_circle() {
+    let mut campaign = sibling_imports("campaign");
+    assert!(
+        campaign["executor"].contains("runner") && sibling_imports("record")["plan"].contains("condition")
+    );
+    campaign.get_mut("pool").unwrap().insert("executor".into());
+    assert!(in_circles(campaign).contains_key("runner"));
+
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let modules = WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_name() == "mod.rs");
+    let folders =
+        modules.map(|it| it.path().parent().unwrap().strip_prefix(&root).unwrap().display().to_string());
+    let circles: Vec<_> = folders
+        .filter(|folder| !folder.contains("tests"))
+        .map(|folder| (in_circles(sibling_imports(&folder)), folder))
+        .filter(|(circles, _)| !circles.is_empty())
+        .collect();
+    assert!(circles.is_empty(), "{circles:?}");
 }

@@ -57,6 +57,8 @@ pub enum Caveat {
     WholeLaunch,
     /// This many launches left processes behind.
     Strays { launches: usize },
+    /// Its unmeasured launches detached this many processes, which lived until the campaign ended.
+    Daemons { processes: u32 },
     /// The body was too slow for the planned samples: a launch took as few as this.
     CutShort { samples: usize },
     /// This share of the time was spent waiting for a CPU, or stolen by the hypervisor.

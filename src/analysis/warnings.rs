@@ -25,6 +25,8 @@ pub(super) fn caveats(
         }
         caveats.extend(across_launches(readings, estimate.median));
         caveats.extend(incidents(readings));
+        let processes = subject.launches.iter().map(|launch| launch.daemons).sum();
+        caveats.extend((processes > 0).then_some(Caveat::Daemons { processes }));
     }
     caveats.extend(source.is_paced_total(&readings[0]).then_some(Caveat::WholeLaunch));
     // Another tool's file may not say how a launch ended.

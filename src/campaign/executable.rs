@@ -1,12 +1,11 @@
 //! Which file each condition runs, and that it stays the same file.
 
-use super::{Campaign, Error};
 use crate::evidence::file_sha256;
 use crate::record::{Condition, Executable, Plan};
 use itertools::Itertools;
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Searches the PATH that the command will have. The error is a clause that follows its name.
 pub fn find(plan: &Plan, condition: &Condition) -> Result<PathBuf, String> {
@@ -30,7 +29,7 @@ fn hooks_may_build(condition: &Condition) -> bool {
     condition.hooks.setup.is_some() || condition.hooks.prepare.is_some()
 }
 
-fn describe(path: PathBuf) -> Executable {
+pub fn describe(path: PathBuf) -> Executable {
     Executable { sha256: path.is_file().then(|| file_sha256(&path).ok()).flatten(), path: path.into() }
 }
 
@@ -61,45 +60,14 @@ pub fn changed_executables(plan: &Plan) -> Vec<String> {
     plan.conditions.iter().zip(current(plan)).filter_map(changed).unique().collect()
 }
 
-impl Campaign<'_, '_> {
-    /// Records what the hooks built, or holds it against what they built for an earlier session.
-    pub(super) fn note_executable(&mut self, index: usize, path: &Path) -> Result<(), Error> {
-        let condition = &mut self.evidence.config.plan.conditions[index];
-        let tally = &mut self.tallies[index];
-        let known = condition.executable.as_ref().is_some_and(|known| known.sha256.is_some());
-        if std::mem::replace(&mut tally.executable_checked, true) || known && !hooks_may_build(condition) {
-            return Ok(());
-        }
-        let now = describe(path.into());
-        if tally.measured > 0 && condition.executable.as_ref().is_some_and(|then| then.sha256 != now.sha256) {
-            return Err(Error::Refused(format!(
-                "cannot resume: the hooks built a different executable {}",
-                now.path
-            )));
-        }
-        condition.executable = Some(now);
-        self.unsaved = true;
-        Ok(())
-    }
-
-    /// A rebuild in another terminal would otherwise mix two programs' times.
-    pub(super) fn check_executables_unchanged(&mut self) {
-        let started = std::time::SystemTime::now() - self.began.elapsed();
-        let touched = |executable: &Executable| {
-            use std::os::unix::fs::MetadataExt;
-            let changed =
-                std::fs::metadata(executable.path.as_path()).map(|file| file.ctime().unsigned_abs());
-            !changed.is_ok_and(|changed| {
-                std::time::UNIX_EPOCH + std::time::Duration::from_secs(changed + 2) < started
-            })
-        };
-        let plan = self.plan();
-        if !plan.conditions.iter().flat_map(|condition| &condition.executable).any(touched) {
-            return;
-        }
-        let changed = changed_executables(plan).into_iter();
-        let sentence =
-            |path| format!("{path} changed while it was being measured, so its times may mix two programs.");
-        self.session().hook_failures.extend(changed.map(sentence));
+/// The executables that have changed since a session `started`. It hashes none that is older.
+pub fn changed_since(plan: &Plan, started: &str) -> Vec<String> {
+    use std::os::unix::fs::MetadataExt;
+    let started = started.parse().map_or(0, jiff::Timestamp::as_second);
+    let is_old =
+        |it: &Executable| std::fs::metadata(it.path.as_path()).is_ok_and(|file| file.ctime() + 2 < started);
+    match plan.conditions.iter().flat_map(|condition| &condition.executable).all(is_old) {
+        true => Vec::new(),
+        false => changed_executables(plan),
     }
 }

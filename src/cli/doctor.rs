@@ -2,7 +2,6 @@
 //! helps. It changes nothing.
 
 use crate::host::{self, Finding, Guardian};
-use crate::plan;
 use crate::record::{Control, ControlReport, ControlState, Placement};
 use crate::sys::scheduling::{self, SELF};
 use itertools::Itertools;
@@ -18,7 +17,7 @@ const SAMPLES: usize = 100;
 /// Call it before dropping root's rights, so that it can tell what they permit.
 pub fn run() -> Result<u8, host::Error> {
     let busy = host::busy_cpus(WATCH);
-    let cpus = plan::choose(&host::topology()?, 1, Placement::Close, &busy).unwrap_or_default();
+    let cpus = host::choose_cpus(&host::topology()?, 1, Placement::Close, &busy).unwrap_or_default();
     let previews = Guardian::start(false)?.preview(&Control::VARIANTS.iter().copied().collect(), &cpus)?;
     let (mut controls, noise) = on_a_thread_of_its_own(|| (own_controls(&cpus), measure_noise()));
     controls.extend(previews.into_iter().map(|preview| preview.report));

@@ -2,24 +2,26 @@
 
 use super::outputs::to_stdout;
 use super::{Error, restore, say};
+use crate::campaign::pinning;
 use crate::host::{self, Guardian};
 use crate::record::{Control, ControlState, Count, Order, Plan, cpu_list};
 use crate::render::{plain, plural};
-use crate::{campaign, plan};
 use itertools::Itertools;
 
 pub fn run(plan: &Plan, guardian: Option<Guardian>) -> Result<u8, Error> {
     if host::is_changed() {
         say(restore::CHANGED);
     }
-    let schedule = campaign::preview_schedule(plan, plan::choose)?;
+    let schedule = pinning::choose(plan, &[])?;
     let cpus = schedule.all_cpus();
     let mut lines = conditions(plan);
     lines.extend([String::new(), launches(plan)]);
     lines.push(match plan.cpus.is_some() || !schedule.worker_cpus.is_empty() {
         _ if cpus.is_empty() => schedule.cpu_choice,
         true => format!("on CPU {}: {}", cpu_list(&cpus), schedule.cpu_choice),
-        false => format!("on CPU {} or one as quiet, unless a program uses more than one", cpu_list(&cpus)),
+        false => {
+            format!("on CPU {} or one as quiet, unless a program starts threads or children", cpu_list(&cpus))
+        }
     });
     let (machine_wide, own): (Vec<Control>, Vec<Control>) =
         plan.controls.iter().partition(|control| control.is_machine_wide());
@@ -77,6 +79,9 @@ fn conditions(plan: &Plan) -> Vec<String> {
 fn launches(plan: &Plan) -> String {
     let Count { least, most, seconds, .. } = plan.count;
     let count = match seconds {
+        Some(seconds) if plan.count.until_answered => {
+            format!("{least} to {most} launches, until the answer is known or {seconds:.1} s are spent")
+        }
         Some(seconds) => format!("{least} to {most} launches, as fit in {seconds:.1} s"),
         None => format!("{least} measured"),
     };

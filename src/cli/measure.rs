@@ -3,12 +3,11 @@
 use super::outputs::Outputs;
 use super::progress::Bar;
 use super::{Error, become_invoker, cannot, read_text, restore, say, signalled};
-use crate::campaign::{self, Advice};
 use crate::evidence::{self, Store};
 use crate::host::{self, Found, Guardian};
 use crate::record::{Control, Ending, Environment, Evidence, Metric, Phase, Plan};
 use crate::sys::identity;
-use crate::{analysis, import, plan, render};
+use crate::{analysis, plan, render};
 use clap::Args;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
@@ -112,15 +111,8 @@ pub fn measure(
     guardian: Option<Guardian>,
     outputs: &Outputs,
 ) -> Result<(), Error> {
-    let mut bar = Bar::new(outputs.interactive() && !shows_output(&evidence.config.plan));
-    let advice = Advice {
-        choose_cpus: plan::choose,
-        digests_agree: analysis::digests_agree,
-        widest_interval: analysis::widest_interval,
-        read_output: |output| import::from_output(output).map_err(|error| error.to_string()),
-        progress: &mut |progress| bar.show(&progress),
-    };
-    Ok(campaign::run(evidence, store, guardian, advice)?)
+    let bar = Bar::new(outputs.interactive() && !shows_output(&evidence.config.plan));
+    super::session::run(evidence, store, guardian, &bar)
 }
 
 fn shows_output(plan: &Plan) -> bool {

@@ -35,7 +35,7 @@ pub fn run(Arguments { out, shards, outputs }: Arguments) -> Result<u8, Error> {
 fn read_shard(folder: &Path) -> Result<(String, Evidence), Error> {
     let (name, shard) = (folder.display().to_string(), evidence::read(folder)?);
     let ended = shard.sessions.last().is_some_and(|session| session.ending == Some(Ending::Complete));
-    if !ended || !crate::campaign::is_finished(&shard) {
+    if !ended || !crate::schedule::is_finished(&shard) {
         return Err(Error::Usage(format!("{name} is unfinished; run `benchdrive resume` on it first")));
     }
     evidence::check_unaltered(folder)?;

@@ -8,12 +8,14 @@ mod files;
 mod measure;
 mod merge;
 mod outputs;
+mod printed;
 mod progress;
 mod report;
 mod restore;
 mod resume;
 mod revisions;
 mod run;
+mod session;
 mod typing;
 mod verify;
 

@@ -7,7 +7,7 @@ use crate::evidence::Store;
 use crate::plan::MOST_LAUNCHES;
 use crate::record::{Config, Count, Ending, Environment, Evidence, Facts, Order};
 use crate::sys::signals;
-use crate::{campaign, host};
+use crate::{campaign, host, schedule};
 use clap::{Args, value_parser};
 use itertools::Itertools;
 use std::path::PathBuf;
@@ -53,7 +53,7 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
     crate::evidence::check_unaltered(&folder)?;
 
     let caught = signals::catch();
-    let intact = campaign::intact_launches(&evidence);
+    let intact = schedule::intact_launches(&evidence);
     evidence.launches.truncate(intact);
     store.continue_after(intact)?;
     evidence.config.plan.running.sudo = root.sudo;
@@ -61,7 +61,7 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
     if evidence.environment.is_none() {
         store.save_environment(evidence.environment.insert(now))?;
     }
-    let outcome = if campaign::is_finished(&evidence) {
+    let outcome = if schedule::is_finished(&evidence) {
         // The driver may have been killed between its last launch and saying so.
         evidence.sessions.last_mut().into_iter().for_each(|session| session.ending = Some(Ending::Complete));
         store.save_sessions(&evidence.sessions).map_err(Error::from)
@@ -73,15 +73,12 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
 }
 
 fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {
+    let fixed = schedule::fixed_count(&evidence.config);
     let Config { plan, schedule, .. } = &mut evidence.config;
     let done = evidence.launches.iter().filter(|launch| launch.phase == crate::record::Phase::Measured);
-    let planned = match schedule.as_ref().filter(|schedule| schedule.launches > 0) {
-        Some(_) if plan.count.precision.is_some() => {
-            done.map(|launch| launch.index + 1).max().unwrap_or_default()
-        }
-        Some(schedule) => schedule.launches,
-        None => plan.count.least,
-    };
+    let most_done =
+        || done.counts_by(|launch| launch.condition).into_values().max().unwrap_or_default() as u32;
+    let planned = fixed.unwrap_or_else(|| most_done().max(plan.count.least));
     if launches < planned {
         return Err(format!(
             "it has {planned} launches per condition, and -k may raise that count but not lower it"
@@ -92,10 +89,10 @@ fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {
             .then_some(())
             .ok_or("launches cannot be added to rounds that are over".into());
     }
-    plan.count = Count { least: launches, most: launches, seconds: None, precision: None };
+    plan.count = Count::exactly(launches);
     if let Some(schedule) = schedule {
         schedule.launches = launches;
-        schedule.own_launches.values_mut().for_each(|own| *own = launches);
+        schedule.own_launches.clear();
     }
     Ok(())
 }

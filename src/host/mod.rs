@@ -8,8 +8,10 @@ mod accounts;
 mod cgroup;
 mod container;
 mod controls;
+mod cpus;
 mod environment;
 mod guardian;
+mod in_force;
 mod journal;
 mod load;
 mod machine;
@@ -26,8 +28,10 @@ mod topology;
 mod tuning;
 mod undo;
 
+pub use cpus::choose_cpus;
 pub use environment::{environment, machine_fingerprint};
 pub use guardian::{GUARDIAN_ARGUMENT, Guardian};
+pub use in_force::InForce;
 pub use journal::is_changed;
 pub use load::{available_memory, busy_cpus};
 pub use meter::Meter;
@@ -86,6 +90,10 @@ pub enum Error {
          works everywhere"
     )]
     TreeMemory(String),
+    #[error("the required control {} {verb} {}: {}", report.name, report.state, report.detail)]
+    Required { report: crate::record::ControlReport, verb: &'static str },
+    #[error("cannot pin to CPU {0}: this cpuset does not allow it")]
+    Pin(String),
     /// One of the above, raised in the guardian's process.
     #[error("{0}")]
     Relayed(String),

@@ -59,7 +59,7 @@ fn detach() -> io::Result<Option<SignalFd>> {
     SigSet::all().thread_block()?;
     let is_direct = getsockopt(&io::stdin(), sockopt::SockType).is_ok();
     let (mut detached, notice) = io::pipe()?;
-    if let Some(guardian) = child::fork()? {
+    if let child::Fork::Parent { child: guardian } = child::fork()? {
         drop(notice);
         detached.read_to_end(&mut Vec::new())?;
         if !is_direct {

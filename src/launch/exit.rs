@@ -1,7 +1,7 @@
 //! How a launch ended, and what it used.
 
-use super::wire::{Reply, kind};
-use crate::record::{Disturbance, Figures, Metric};
+use super::wire::{Reply, kind, spawned};
+use crate::record::{Disturbance, Figures, Spawned};
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
 use std::os::unix::process::ExitStatusExt;
@@ -13,7 +13,11 @@ pub struct Exit {
     pub figures: Figures,
     pub disturbance: Option<Disturbance>,
     pub strays: u32,
+    pub daemons: u32,
+    pub spawned: Option<Spawned>,
+    /// The end of its standard error.
     pub stderr: String,
+    pub stderr_bytes: usize,
     pub output_digest: Option<String>,
     pub output: Vec<u8>,
 }
@@ -24,7 +28,9 @@ pub enum End {
     TimedOut,
     /// It did not start, or could not be left to finish: a clause that says why.
     Broken(String),
-    /// By [`Launcher::stop`].
+    /// It was stopped for using the terminal from the background.
+    WantedTerminal,
+    /// The driver ended it.
     #[default]
     Stopped,
 }
@@ -46,6 +52,7 @@ impl End {
             Self::Status(status) => describe(*status),
             Self::TimedOut => "timed out".into(),
             Self::Broken(reason) => reason.clone(),
+            Self::WantedTerminal => "was stopped for using the terminal".into(),
             Self::Stopped => "was stopped".into(),
         }
     }
@@ -55,7 +62,7 @@ impl Reply {
     pub(super) fn end(&self) -> End {
         let errno = Errno::from_raw(self.errno as i32);
         let action = match (self.kind, errno) {
-            (kind::ENDED, _) => return End::Status(ExitStatus::from_raw(self.value as i32)),
+            (kind::ENDED, _) => return End::Status(ExitStatus::from_raw(self.status as i32)),
             (kind::NO_DIRECTORY, _) => "enter its directory",
             (kind::NO_INPUT, _) => "open its --input",
             (kind::NO_OUTPUT, _) => "create its --output",
@@ -70,19 +77,15 @@ impl Reply {
         if self.kind != kind::ENDED {
             return Figures::default();
         }
-        let usage = &self.usage;
-        let seconds = |microseconds: u64| microseconds as f64 / 1e6;
-        Figures(vec![
-            (Metric::WallClock, self.nanoseconds as f64 / 1e9),
-            (Metric::CpuTime, seconds(usage.user_microseconds + usage.system_microseconds)),
-            (Metric::UserTime, seconds(usage.user_microseconds)),
-            (Metric::SystemTime, seconds(usage.system_microseconds)),
-            (Metric::PeakResident, usage.peak_kibibytes as f64 * 1024.0),
-            (Metric::MinorFaults, usage.minor_faults as f64),
-            (Metric::MajorFaults, usage.major_faults as f64),
-            (Metric::VoluntarySwitches, usage.voluntary_switches as f64),
-            (Metric::InvoluntarySwitches, usage.involuntary_switches as f64),
-        ])
+        self.usage.figures(self.nanoseconds as f64 / 1e9)
+    }
+
+    pub(super) fn spawned(&self) -> Option<Spawned> {
+        match self.spawned {
+            spawned::THREADS => Some(Spawned::Threads),
+            spawned::CHILDREN => Some(Spawned::Children),
+            _ => None,
+        }
     }
 
     pub(super) fn disturbance(&self) -> Option<Disturbance> {

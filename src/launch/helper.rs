@@ -4,16 +4,16 @@
 //! launcher is a fork of the keeper, which leaves behind every page of code that start-up touched,
 //! and it touches little itself.
 
-use super::schedule::{OwnWaits, inspect};
-use super::wire::{Reply, Request, kind, sink};
+use super::accounts::{Accounts, inspect};
+use super::wire::{Reply, Request, kind, sink, spawned};
 use super::{ORDERS_FD, SAMPLES_FD};
-use crate::sys::child::{self, Meanwhile, Program};
+use crate::sys::child::{self, Fork, Forked, Meanwhile, Program};
 use crate::sys::{descriptor, footprint, scheduling, signals, tree};
 use bytemuck::Zeroable;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl, open};
 use nix::sys::prctl;
-use nix::sys::signal::{SigSet, Signal, kill, killpg};
+use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::stat::Mode;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{Pid, chdir, getpid, getppid};
@@ -25,14 +25,15 @@ use std::os::fd::{AsFd, OwnedFd};
 /// The first argument that makes the executable a keeper.
 pub const HELPER_ARGUMENT: &str = "__launcher";
 
-/// The ends that programs write to and read from. They serve one launch after another, since no
-/// process outlives its launch.
+/// The ends that programs write to and read from. They serve one launch after another, since a
+/// launcher is not used again once a process has outlived its launch.
 struct Pipes {
     samples: OwnedFd,
     orders: OwnedFd,
     stdout: OwnedFd,
     stderr: OwnedFd,
     null: OwnedFd,
+    zero: OwnedFd,
 }
 
 /// Runs until the driver is done or dead. `arguments` are the driver's id, whether to switch ASLR
@@ -44,8 +45,9 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
     };
     let [requests, replies, samples, orders, stdout, stderr] =
         [requests, replies, samples, orders, stdout, stderr].map(descriptor::inherit);
-    let null = File::create("/dev/null")?.into();
-    let pipes = Pipes { samples: samples?, orders: orders?, stdout: stdout?, stderr: stderr?, null };
+    let [null, zero] = ["/dev/null", "/dev/zero"].map(|path| File::options().write(true).open(path));
+    let (null, zero) = (null?.into(), zero?.into());
+    let pipes = Pipes { samples: samples?, orders: orders?, stdout: stdout?, stderr: stderr?, null, zero };
     let (requests, mut replies) = (File::from(requests?), File::from(replies?));
 
     signals::reset(Signal::SIGCHLD);
@@ -57,10 +59,13 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
         return Ok(());
     }
     footprint::stripe_file_mappings();
-    if let Some(launcher) = child::fork()? {
-        drop((requests, replies, pipes));
-        return keep(launcher, &awaited);
-    }
+    let forked = match child::fork()? {
+        Fork::Child(forked) => forked,
+        Fork::Parent { child } => {
+            drop((requests, replies, pipes));
+            return keep(child, &awaited);
+        }
+    };
 
     SigSet::empty().thread_set_mask()?;
     signals::reset(Signal::SIGPIPE);
@@ -70,9 +75,9 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
     descriptor::offer(&pipes.orders, ORDERS_FD)?;
     let refusal = (freeze == 1).then(scheduling::freeze_layout).and_then(Result::err);
     let errno = refusal.map_or(0, |errno| errno as i64);
-    let ready = Reply { kind: kind::READY, value: getpid().as_raw().into(), errno, ..Reply::default() };
+    let ready = Reply { kind: kind::READY, pid: getpid().as_raw().into(), errno, ..Reply::default() };
     replies.write_all(bytemuck::bytes_of(&ready))?;
-    launch_on_request(requests, replies, &pipes)
+    launch_on_request(&forked, requests, replies, &pipes)
 }
 
 /// Waits for the driver's or the launcher's death, then ends everything below.
@@ -103,10 +108,10 @@ fn keep(launcher: Pid, awaited: &SigSet) -> io::Result<()> {
     Ok(())
 }
 
-fn launch_on_request(requests: File, mut replies: File, pipes: &Pipes) -> io::Result<()> {
+fn launch_on_request(forked: &Forked, requests: File, mut replies: File, pipes: &Pipes) -> io::Result<()> {
     let mut requests = BufReader::new(requests);
     let mut request = Request::zeroed();
-    let (mut body, waits) = (Vec::new(), OwnWaits::open());
+    let (mut body, accounts) = (Vec::new(), Accounts::open());
     while requests.read_exact(bytemuck::bytes_of_mut(&mut request)).is_ok() {
         body.resize(request.bytes as usize, 0);
         requests.read_exact(&mut body)?;
@@ -117,9 +122,8 @@ fn launch_on_request(requests: File, mut replies: File, pipes: &Pipes) -> io::Re
             strings.push(string);
         }
         // A failed write means that the driver is dead, and the keeper is about to end us.
-        let mut tell =
-            |kind| drop(replies.write_all(bytemuck::bytes_of(&Reply { kind, ..Reply::default() })));
-        let reply = launch(&request, &strings, pipes, &waits, &mut tell)
+        let mut tell = |reply: Reply| drop(replies.write_all(bytemuck::bytes_of(&reply)));
+        let reply = launch(forked, &request, &strings, pipes, &accounts, &mut tell)
             .unwrap_or_else(|(kind, errno)| Reply { kind, errno: errno as i64, ..Reply::default() });
         replies.write_all(bytemuck::bytes_of(&reply))?;
     }
@@ -127,11 +131,12 @@ fn launch_on_request(requests: File, mut replies: File, pipes: &Pipes) -> io::Re
 }
 
 fn launch(
+    forked: &Forked,
     request: &Request,
     strings: &[&CStr],
     pipes: &Pipes,
-    waits: &OwnWaits,
-    tell: &mut impl FnMut(u64),
+    accounts: &Accounts,
+    tell: &mut impl FnMut(Reply),
 ) -> Result<Reply, (u64, Errno)> {
     let (&[directory, input, output, path], rest) =
         strings.split_first_chunk().expect("the driver sends four");
@@ -148,46 +153,58 @@ fn launch(
         // An earlier program may have left it non-blocking.
         let _ = fcntl(pipe, FcntlArg::F_SETFL(OFlag::empty()));
     }
+    let stdout = match request.sink {
+        sink::NULL => &pipes.null,
+        sink::ZERO => &pipes.zero,
+        _ => file.as_ref().unwrap_or(&pipes.stdout),
+    };
+    let stderr = if request.discard_errors == 1 { &pipes.zero } else { &pipes.stderr };
     let shown = request.sink == sink::INHERIT;
-    let stdout =
-        file.as_ref().unwrap_or(if request.sink == sink::NULL { &pipes.null } else { &pipes.stdout });
     // The launcher's own standard input is empty.
-    let streams = [input.as_ref(), (!shown).then_some(stdout), (!shown).then_some(&pipes.stderr)];
+    let streams = [input.as_ref(), (!shown).then_some(stdout), (!shown).then_some(stderr)];
+    let streams = streams.map(|stream| stream.map(AsFd::as_fd));
+    let program = Program { path, argv, env, streams, own_session: request.leave_terminal == 1 };
 
     let mut reply = Reply { kind: kind::ENDED, ..Reply::default() };
-    let program = Program { path, argv, env, streams: streams.map(|stream| stream.map(AsFd::as_fd)) };
     let mut waited = 0;
-    let ended = child::run(&program, |event| match event {
+    let ended = child::run(forked, &program, |event| match event {
         Meanwhile::Waiting if request.inspect_from_nanoseconds == u64::MAX => {}
-        Meanwhile::Waiting => waited = waits.nanoseconds(),
-        Meanwhile::Reaped(usage) => reply.usage.add(&usage),
-        Meanwhile::Stopped => tell(kind::STOPPED),
-        Meanwhile::Continued => tell(kind::CONTINUED),
+        Meanwhile::Waiting => waited = accounts.own_waits(),
+        Meanwhile::Reaped(usage) => {
+            reply.usage.add(&usage);
+            reply.spawned = spawned::CHILDREN;
+        }
+        Meanwhile::Stopped(signal) => {
+            tell(Reply { kind: kind::STOPPED, status: signal as i64, ..Reply::default() })
+        }
+        Meanwhile::Continued => tell(Reply { kind: kind::CONTINUED, ..Reply::default() }),
     })
     .map_err(|errno| (kind::NO_EXEC, errno))?;
-    reply.nanoseconds = ended.nanoseconds;
+    (reply.pid, reply.nanoseconds) = (ended.pid.as_raw().into(), ended.nanoseconds);
     if ended.nanoseconds >= request.inspect_from_nanoseconds {
-        inspect(&ended, waits.nanoseconds().saturating_sub(waited), &mut reply);
+        inspect(&ended, accounts.own_waits().saturating_sub(waited), &mut reply);
     }
-    sweep(ended.pid, &mut reply, tell);
+    reply.spawned = reply.spawned.max(accounts.spawned_by(&ended));
+    reap_all(ended.pid, &mut reply, tell);
     ended.exec_error.map_or(Ok(reply), |errno| Err((kind::NO_EXEC, errno)))
 }
 
-/// Reaps the program and every descendant. Those that left its group are the driver's to end.
-fn sweep(program: Pid, reply: &mut Reply, tell: &mut impl FnMut(u64)) {
+/// Reaps the program and every descendant. It tells the driver of those that are still running, and
+/// waits for them for as long as the driver lets them live.
+fn reap_all(program: Pid, reply: &mut Reply, tell: &mut impl FnMut(Reply)) {
     if let Ok(Some((status, usage))) = child::reap(Some(program), true) {
-        reply.value = status.into();
+        reply.status = status.into();
         reply.usage.add(&usage);
     }
     let mut strays = false;
     while let Ok(reaped) = child::reap(None, strays) {
+        reply.spawned = reply.spawned.max(spawned::CHILDREN);
         if let Some((_, usage)) = reaped {
             reply.usage.add(&usage);
             reply.strays += u64::from(strays);
         } else {
             strays = true;
-            let _ = killpg(program, Signal::SIGKILL);
-            tell(kind::STRAYS);
+            tell(Reply { kind: kind::STRAYS, ..*reply });
         }
     }
 }

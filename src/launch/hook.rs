@@ -4,18 +4,16 @@
 //! and what it leaves running is left alone.
 
 use super::streams::{PIPE_BYTES, TAIL_BYTES};
-use super::{Error, TICK, failed_to, regain_root};
+use super::{Error, GRACE, TICK, failed_to, regain_root};
 use crate::record::Failure;
 use crate::sys::{signals, tree};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollTimeout, poll};
-use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
 
 pub struct Hook<'a> {
     /// The shell, without its `-c`.
@@ -107,21 +105,6 @@ fn end(child: &mut Child) {
     let hook = Pid::from_raw(child.id() as i32);
     // Listed first, since they have another parent once the hook is dead.
     let family: Vec<Pid> = [hook].into_iter().chain(tree::descendants(hook)).collect();
-    let alive = || {
-        family
-            .iter()
-            .filter(|pid| tree::state_and_parent(pid.as_raw()).is_some_and(|(state, _)| state != b'Z'))
-    };
-    for &pid in alive() {
-        let _ = kill(pid, Signal::SIGTERM);
-    }
-    let asked = Instant::now();
-    while alive().next().is_some() && asked.elapsed() < super::launcher::GRACE {
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    for &pid in alive() {
-        tree::signal_descendants(pid, Signal::SIGKILL);
-        let _ = kill(pid, Signal::SIGKILL);
-    }
+    tree::terminate(&family, GRACE);
     let _ = child.wait();
 }

@@ -1,17 +1,19 @@
 //! The driver's end of a launcher, and the one `poll` loop that supervises its program.
 
 use super::counters::Counters;
+use super::daemons::{self, LeftBehind, TIME_TO_END};
 use super::streams::{Keep, Kept, MOST_OUTPUT, PIPE_BYTES, drain, extend_tail};
 use super::wire::{Reply, Request, kind, sink};
-use super::{End, Error, Exit, HELPER_ARGUMENT, Seat, TICK, failed_to, regain_root};
+use super::{DriverCpus, End, Error, Exit, GRACE, HELPER_ARGUMENT, TICK, failed_to, regain_root};
 use crate::protocol::Lines;
-use crate::record::{Figures, Metric, Output};
+use crate::record::{Figures, Metric, Output, Spawned};
 use crate::sys::{descriptor, signals, tree};
 use bytemuck::Zeroable;
+use itertools::Itertools;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
@@ -19,11 +21,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-/// From SIGTERM to SIGKILL.
-pub const GRACE: Duration = Duration::from_millis(200);
-/// From the first signal until the driver gives up.
+/// The time from the first signal until the driver gives up.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How long a program with no timeout may stay stopped.
 const LONGEST_STOP: Duration = Duration::from_secs(2);
@@ -37,11 +38,25 @@ pub struct Job<'a> {
     pub input: Option<&'a Path>,
     pub output: &'a Output,
     pub keep: Keep,
-    /// Counts only the time spent in [`Launcher::next`], so not a kernel's wait for its turn.
+    /// Counts only the time spent in [`Launcher::next_event`], so not a kernel's wait for its turn.
     pub timeout: Option<Duration>,
     pub counters: &'a [Metric],
     /// Read the scheduler's figures if it lasts this long. They cost tens of microseconds.
     pub inspect_from: Duration,
+    pub options: Options,
+}
+
+/// The ways in which a launch departs from the usual.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Standard error is not kept, so that writing to it costs what writing to standard output does.
+    pub discard_errors: bool,
+    /// The program has no controlling terminal.
+    pub leave_terminal: bool,
+    /// Daemons that the program detaches live as long as this launcher, which runs nothing more.
+    pub spare_daemons: bool,
+    /// The driver looks at each tick whether the program has several children at once.
+    pub watch_children: bool,
 }
 
 pub enum Event {
@@ -54,8 +69,12 @@ pub enum Event {
 /// One launch, from its request until its [`Event::Ended`].
 #[derive(Default)]
 struct Running {
+    options: Options,
     lines: Lines,
     stderr: Vec<u8>,
+    stderr_bytes: usize,
+    had_concurrent_children: bool,
+    daemons: u32,
     stdout: Kept,
     counters: Counters,
     time_left: Option<Duration>,
@@ -74,6 +93,9 @@ pub struct Launcher {
     pub layout_refusal: Option<Errno>,
     /// A program has killed the launcher, which must be replaced.
     pub dead: bool,
+    /// Daemons live under the launcher, which must be kept but cannot be used again.
+    pub keeps_daemons: bool,
+    driver_cpus: Rc<DriverCpus>,
     requests: PipeWriter,
     replies: PipeReader,
     samples: PipeReader,
@@ -90,11 +112,11 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn spawn(freeze_layout: bool, as_root: bool) -> Result<Self, Error> {
-        Self::try_spawn(freeze_layout, as_root).map_err(failed_to("start a launcher"))
+    pub fn spawn(freeze_layout: bool, as_root: bool, driver_cpus: Rc<DriverCpus>) -> Result<Self, Error> {
+        Self::try_spawn(freeze_layout, as_root, driver_cpus).map_err(failed_to("start a launcher"))
     }
 
-    fn try_spawn(freeze_layout: bool, as_root: bool) -> io::Result<Self> {
+    fn try_spawn(freeze_layout: bool, as_root: bool, driver_cpus: Rc<DriverCpus>) -> io::Result<Self> {
         let (their_requests, requests) = io::pipe()?;
         let (mut replies, their_replies) = io::pipe()?;
         let (samples, their_samples) = io::pipe()?;
@@ -123,16 +145,18 @@ impl Launcher {
         if as_root {
             regain_root(&mut command);
         }
-        descriptor::bequeath(&mut command, theirs.into());
+        descriptor::pass_on(&mut command, theirs.into());
         let keeper = command.spawn()?;
         drop((their_requests, their_replies, their_samples, their_stdout, their_stderr));
         let mut ready = Reply::zeroed();
         replies.read_exact(bytemuck::bytes_of_mut(&mut ready))?;
         Ok(Self {
             keeper,
-            pid: Pid::from_raw(ready.value as i32),
+            pid: Pid::from_raw(ready.pid as i32),
             layout_refusal: (ready.errno != 0).then(|| Errno::from_raw(ready.errno as i32)),
             dead: false,
+            keeps_daemons: false,
+            driver_cpus,
             requests,
             replies,
             samples,
@@ -156,6 +180,7 @@ impl Launcher {
         let none = Path::new("");
         let (sink, file) = match job.output {
             _ if job.keep != Keep::Nothing => (sink::PIPE, none),
+            Output::Discard => (sink::ZERO, none),
             Output::Null => (sink::NULL, none),
             Output::File(path) => (sink::FILE, path.as_path()),
             Output::Pipe => (sink::PIPE, none),
@@ -173,6 +198,8 @@ impl Launcher {
             bytes: (message.len() - size_of::<Request>()) as u64,
             arguments: job.argv.len() as u64,
             sink,
+            discard_errors: job.options.discard_errors.into(),
+            leave_terminal: job.options.leave_terminal.into(),
             inspect_from_nanoseconds: job.inspect_from.as_nanos().try_into().unwrap_or(u64::MAX),
         };
         message[..size_of::<Request>()].copy_from_slice(bytemuck::bytes_of(&request));
@@ -180,6 +207,7 @@ impl Launcher {
             counters: Counters::open(job.counters, self.pid)?,
             stdout: Kept { keep: job.keep, ..Kept::default() },
             time_left: job.timeout,
+            options: job.options,
             ..Running::default()
         });
         self.requests.write_all(&message).map_err(failed_to("reach the launcher"))
@@ -198,10 +226,10 @@ impl Launcher {
 
     /// Waits for the program's next line or its end. A signal to the driver is an error, and leaves
     /// the program running.
-    pub fn next(&mut self, seat: &mut Seat) -> Result<Event, Error> {
+    pub fn next_event(&mut self) -> Result<Event, Error> {
         let mut running = self.running.take().expect("a program was started");
         let began = Instant::now();
-        let line = self.next_line(&mut running, began, seat);
+        let line = self.next_line(&mut running, began);
         running.time_left = running.time_left.map(|left| left.saturating_sub(began.elapsed()));
         if matches!(line, Ok(None)) {
             return self.conclude(running).map(|exit| Event::Ended(Box::new(exit)));
@@ -211,20 +239,15 @@ impl Launcher {
     }
 
     /// Ends the program, if one is running, with all its descendants.
-    pub fn stop(&mut self, seat: &mut Seat) -> Result<Exit, Error> {
+    pub fn stop(&mut self) -> Result<Exit, Error> {
         let Some(mut running) = self.running.take() else { return Ok(Exit::default()) };
         self.begin_ending(&mut running, Some(End::Stopped));
-        self.next_line(&mut running, Instant::now(), seat)?;
+        self.next_line(&mut running, Instant::now())?;
         self.conclude(running)
     }
 
     /// `None` once the program is gone and its lines are all read, or no longer wanted.
-    fn next_line(
-        &mut self,
-        running: &mut Running,
-        began: Instant,
-        seat: &mut Seat,
-    ) -> Result<Option<Vec<u8>>, Error> {
+    fn next_line(&mut self, running: &mut Running, began: Instant) -> Result<Option<Vec<u8>>, Error> {
         loop {
             if running.verdict.is_some() {
                 running.lines = Lines::default();
@@ -236,7 +259,7 @@ impl Launcher {
                 Err(violation) => self.begin_ending(running, Some(End::Broken(violation.to_string()))),
             }
             if running.last_reply.is_none() {
-                self.wait(running, seat).map_err(failed_to("supervise a launch"))?;
+                self.wait(running).map_err(failed_to("supervise a launch"))?;
             }
         }
     }
@@ -262,7 +285,7 @@ impl Launcher {
                 self.begin_ending(running, Some(End::TimedOut));
             }
         } else if running.stopped_since.is_some_and(|since| since.elapsed() > LONGEST_STOP) {
-            let reason = "stopped itself, or was stopped for using the terminal";
+            let reason = "stopped itself";
             self.begin_ending(running, Some(End::Broken(reason.into())));
         }
         Ok(())
@@ -279,7 +302,7 @@ impl Launcher {
     }
 
     /// Sleeps for at most a tick, then takes in whatever has arrived.
-    fn wait(&mut self, running: &mut Running, seat: &mut Seat) -> io::Result<()> {
+    fn wait(&mut self, running: &mut Running) -> io::Result<()> {
         let pipes = [&self.replies, &self.samples, &self.stdout, &self.stderr];
         let mut fds = pipes.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
         let watched = if self.watch_stderr { 4 } else { 3 };
@@ -290,7 +313,11 @@ impl Launcher {
         }
         let [replied, sampled, printed, _] = fds.map(|fd| fd.any().unwrap_or(true));
         if !(replied || sampled && self.ordered) {
-            seat.step_away();
+            self.driver_cpus.leave_measured();
+            if running.options.watch_children && !(printed || running.had_concurrent_children) {
+                let family = tree::descendant_stats(self.pid);
+                running.had_concurrent_children = !family.iter().map(|stat| stat.ppid).all_unique();
+            }
         }
         if replied {
             self.read_reply(running);
@@ -304,6 +331,7 @@ impl Launcher {
             drain(&self.stdout, &mut self.buffer, |chunk| running.stdout.add(chunk))?;
         }
         let errors = drain(&self.stderr, &mut self.buffer, |chunk| extend_tail(&mut running.stderr, chunk))?;
+        running.stderr_bytes += errors;
         self.watch_stderr |= errors >= self.buffer.len() / 2;
         Ok(())
     }
@@ -319,11 +347,40 @@ impl Launcher {
             return;
         }
         match reply.kind {
+            kind::STOPPED if [libc::SIGTTIN, libc::SIGTTOU].contains(&(reply.status as i32)) => {
+                self.begin_ending(running, Some(End::WantedTerminal));
+            }
             kind::STOPPED => running.stopped_since = Some(Instant::now()),
             kind::CONTINUED => running.stopped_since = None,
-            kind::STRAYS => self.begin_ending(running, None),
+            kind::STRAYS => self.settle_strays(running, reply),
             _ => running.last_reply = Some(reply),
         }
+    }
+
+    /// Ends what an ended program left running, but for the daemons that are to be spared.
+    fn settle_strays(&mut self, running: &mut Running, reply: Reply) {
+        let program = Pid::from_raw(reply.pid as i32);
+        if running.options.spare_daemons && running.verdict.is_none() {
+            let LeftBehind { daemons, strays } = daemons::end_strays(self.pid, program);
+            if daemons > 0 {
+                (self.keeps_daemons, running.daemons) = (true, daemons);
+                running.last_reply = Some(Reply { kind: kind::ENDED, strays: strays.into(), ..reply });
+                return;
+            }
+        }
+        let _ = killpg(program, Signal::SIGKILL);
+        self.begin_ending(running, None);
+    }
+
+    /// Daemons may go on writing to the pipes that they inherited, and must not find them full.
+    fn drain_for_daemons(&self) -> io::Result<()> {
+        self.driver_cpus.leave_measured();
+        for pipe in [&self.samples, &self.stdout, &self.stderr] {
+            let mut pipe = pipe.try_clone()?;
+            fcntl(&pipe, FcntlArg::F_SETFL(OFlag::empty()))?;
+            std::thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut io::sink()))?;
+        }
+        Ok(())
     }
 
     fn conclude(&mut self, mut running: Running) -> Result<Exit, Error> {
@@ -332,6 +389,9 @@ impl Launcher {
             // The launcher makes it blocking again for the next program.
             fcntl(unread, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(failed_to("clear old orders"))?;
             drain(unread, &mut self.buffer, |_| {}).map_err(failed_to("clear old orders"))?;
+        }
+        if self.keeps_daemons {
+            self.drain_for_daemons().map_err(failed_to("read the output of a daemon"))?;
         }
         let reply = running.last_reply.expect("the program is gone");
         let overflow = (running.stdout.bytes.len() > MOST_OUTPUT)
@@ -343,6 +403,11 @@ impl Launcher {
             figures,
             disturbance: reply.disturbance(),
             strays: reply.strays as u32,
+            daemons: running.daemons,
+            spawned: reply
+                .spawned()
+                .max(running.had_concurrent_children.then_some(Spawned::ConcurrentChildren)),
+            stderr_bytes: running.stderr_bytes,
             stderr: String::from_utf8_lossy(&running.stderr).into_owned(),
             output_digest: running.stdout.digest(),
             output: running.stdout.bytes,
@@ -352,6 +417,9 @@ impl Launcher {
 
 impl Drop for Launcher {
     fn drop(&mut self) {
+        if self.keeps_daemons {
+            tree::terminate(&tree::descendants(self.pid), TIME_TO_END);
+        }
         if !self.dead {
             let _ = kill(Pid::from_raw(self.keeper.id() as i32), Signal::SIGTERM);
             let _ = self.keeper.wait();

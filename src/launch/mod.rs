@@ -11,24 +11,23 @@
 //! The launcher times the program and adopts its orphans. The keeper ends everything below it
 //! when the driver or the launcher dies.
 
+mod accounts;
 mod counters;
+mod daemons;
+mod driver_cpus;
 mod exit;
 mod helper;
 mod hook;
 mod launcher;
-mod overlap;
-mod schedule;
-mod seat;
 mod streams;
 mod wire;
 
 pub use counters::{is_counter, probe_counter};
+pub use driver_cpus::DriverCpus;
 pub use exit::{End, Exit};
 pub use helper::{HELPER_ARGUMENT, serve};
 pub use hook::{Hook, HookRunner};
-pub use launcher::{Event, Job, Launcher};
-pub use overlap::Overlap;
-pub use seat::Seat;
+pub use launcher::{Event, Job, Launcher, Options};
 pub use streams::Keep;
 
 use std::time::Duration;
@@ -40,6 +39,9 @@ pub const ORDERS_FD: i32 = 7;
 
 /// The longest that any wait goes without a look at signals, deadlines and standard error.
 const TICK: Duration = Duration::from_millis(10);
+
+/// The time from SIGTERM to SIGKILL.
+const GRACE: Duration = Duration::from_millis(200);
 
 /// Why a wait ended without its answer.
 #[derive(Debug, thiserror::Error)]

@@ -296,8 +296,9 @@ fn environment(assignments: &str, point: &Point) -> Result<BTreeMap<String, Stri
 }
 
 fn sink(output: Option<&OsString>, point: &Point) -> Result<Output, Error> {
-    let Some(output) = output else { return Ok(Output::Null) };
+    let Some(output) = output else { return Ok(Output::Discard) };
     match output.as_bytes() {
+        b"discard" => Ok(Output::Discard),
         b"null" => Ok(Output::Null),
         b"pipe" => Ok(Output::Pipe),
         b"inherit" => Ok(Output::Inherit),

@@ -1,8 +1,7 @@
-//! Flags, presets and a suite to a [`Plan`](crate::record::Plan), and a topology to CPUs. Pure:
-//! the caller reads the files.
+//! Flags, presets and a suite to a [`Plan`](crate::record::Plan). It is pure: the caller reads
+//! the files.
 
 mod command;
-mod cpus;
 mod document;
 mod grid;
 mod judging;
@@ -17,7 +16,6 @@ mod values;
 
 pub use crate::record::REVISION;
 pub use command::Source;
-pub use cpus::choose;
 pub use judging::judge;
 pub use layer::Layer;
 pub use resolve::{Request, resolve};

@@ -66,7 +66,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
         // Shards that are started apart must agree on it.
         seed: counting.seed.unwrap_or(if counting.shard.is_some() { 0 } else { fresh_seed }),
         warmups: counting.warmup.unwrap_or((counting.processes != Some(1)).into()),
-        count: count(each_round, order, kernels.valgrind)?,
+        count: count(each_round, order, kernels.valgrind, !settings.judging.fail_above.is_empty())?,
         preset: preset.file_name().unwrap_or_default().display().to_string(),
         controls: controls(&layers, &settings)?,
         required: machine.require.iter().copied().collect(),
@@ -188,7 +188,7 @@ fn order(counting: &Counting, conditions: &[Condition]) -> Result<Order, Error> 
     Ok(order)
 }
 
-fn count(counting: &Counting, order: Order, exact_counts: bool) -> Result<Count, Error> {
+fn count(counting: &Counting, order: Order, exact_counts: bool, is_gated: bool) -> Result<Count, Error> {
     let Counting { processes, min_runs, max_runs, time_budget, precision, budget, shard, .. } = *counting;
     let open = min_runs.is_some() || max_runs.is_some() || time_budget.is_some() || precision.is_some();
     if let Some(launches) = processes {
@@ -198,7 +198,7 @@ fn count(counting: &Counting, order: Order, exact_counts: bool) -> Result<Count,
                     .into(),
             ));
         }
-        return Ok(Count { least: launches, most: launches, seconds: None, precision: None });
+        return Ok(Count::exactly(launches));
     }
     if shard.is_some() && (time_budget.is_some() || precision.is_some()) {
         return Err(Error(
@@ -217,8 +217,16 @@ fn count(counting: &Counting, order: Order, exact_counts: bool) -> Result<Count,
         return Err(Error(format!("--min-runs {least} is more than --max-runs {most}")));
     }
     let fixed = budget.is_some() || shard.is_some() || exact_counts;
-    let seconds = time_budget.or(precision.map(|_| 30.0)).or((!fixed).then_some(3.0));
-    Ok(Count { least, most, seconds: seconds.map(|seconds| seconds / f64::from(rounds)), precision })
+    let seconds =
+        time_budget.or(precision.map(|_| 30.0)).or((!fixed).then_some(if is_gated { 15.0 } else { 3.0 }));
+    let until_answered = seconds.is_some() && (time_budget.is_none() || is_gated || precision.is_some());
+    Ok(Count {
+        least,
+        most,
+        seconds: seconds.map(|seconds| seconds / f64::from(rounds)),
+        precision,
+        until_answered,
+    })
 }
 
 fn running(settings: &Settings) -> Result<Running, Error> {

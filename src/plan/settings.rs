@@ -39,7 +39,7 @@ pub struct Settings {
 #[derive(Args, Debug, Default)]
 #[group(skip)]
 pub struct Counting {
-    /// Measured launches per condition [default: at least 10, more within the time budget]
+    /// Measured launches per condition [default: at least 10, and more until the intervals are narrow]
     #[arg(short = 'k', long, visible_short_alias = 'r', visible_alias = "runs", value_name = "N", value_parser = launches())]
     pub processes: Option<u32>,
     /// Unmeasured launches first [default: 1, or 0 with -k 1]
@@ -51,7 +51,8 @@ pub struct Counting {
     /// The most launches when the time budget sets the count
     #[arg(short = 'M', long, value_name = "N", value_parser = launches())]
     pub max_runs: Option<u32>,
-    /// Measuring time per condition [default: 3s, or 30s with --precision]
+    /// Measuring time per condition, which a gate or --precision may leave unspent [default: at most 3s,
+    /// or 15s with a gate, or 30s with --precision]
     #[arg(long, value_name = "DURATION", value_parser = values::positive_seconds)]
     pub time_budget: Option<f64>,
     /// Measure until each interval is this narrow on either side, or the time budget is spent
@@ -151,7 +152,8 @@ pub struct Commands {
     /// Standard input: null, or a file. Once, or once per command
     #[arg(long, value_name = "WHERE")]
     pub input: Vec<OsString>,
-    /// Standard output: null, pipe, inherit, or a path such as ./out. Once, or once per command
+    /// Standard output: discard, null (/dev/null), pipe, inherit, or a path such as ./out. Once, or once
+    /// per command [default: discard]
     #[arg(long, value_name = "WHERE")]
     pub output: Vec<OsString>,
     /// Show what commands and hooks print

@@ -82,7 +82,10 @@ impl Condition {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Output {
+    /// To `/dev/zero`, which discards as cheaply as `/dev/null`. Some programs, such as GNU grep, skip
+    /// their work when they find that their output is `/dev/null`.
     #[default]
+    Discard,
     Null,
     Pipe,
     Inherit,

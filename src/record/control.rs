@@ -40,6 +40,7 @@ pub enum Control {
     StopOthers,
     DropCaches,
     Preheat,
+    /// Version 0.1 read executables anew between blocks. Its evidence names this control.
     Reload,
 }
 

@@ -30,16 +30,70 @@ pub struct Launch {
     /// Processes that outlived it, and were ended.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strays: u32,
+    /// Processes that it detached, and that were left running until the campaign ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub daemons: u32,
+    /// What it started besides its main thread.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spawned: Option<Spawned>,
+    /// Its share of the time that its block took, with hooks and pauses. The time budget counts this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spent_seconds: f64,
     /// Absent for launches too short for the counters to move.
     #[serde(default, skip_serializing_if = "is_default")]
     pub disturbance: Option<Box<Disturbance>>,
 }
 
 impl Launch {
+    /// The same launch, failed for a `reason` that follows its condition's name.
+    pub fn failed(self, reason: String) -> Self {
+        let failure = Failure { reason, stderr: String::new() };
+        Self { outcome: Outcome::Failed(Box::new(failure)), kernel: None, ..self }
+    }
+
     /// What its result hashed to, by the kernel's own digest or by its output.
     pub fn digest(&self) -> Option<&str> {
         self.kernel.as_ref().and_then(|kernel| kernel.digest.as_deref()).or(self.output_digest.as_deref())
     }
+}
+
+/// A launch that the scheduler asks for. Its fields are those of the [`Launch`] that it becomes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PlannedLaunch {
+    pub condition: usize,
+    pub phase: Phase,
+    pub block: u32,
+    pub index: u32,
+}
+
+impl PlannedLaunch {
+    /// Its record, with nothing measured yet.
+    pub fn blank(self) -> Launch {
+        let Self { condition, phase, block, index } = self;
+        Launch { condition, phase, block, index, ..Launch::default() }
+    }
+
+    /// How the program and its hooks are told which launch this is.
+    pub fn iteration(self) -> String {
+        match self.phase {
+            Phase::Check => "check".into(),
+            Phase::Warmup => format!("warmup-{}", self.index),
+            Phase::Measured => self.index.to_string(),
+        }
+    }
+}
+
+/// Launches of one phase and block that are run together, in this order, and recorded together.
+pub type Step = Vec<PlannedLaunch>;
+
+/// What a program started, in rising order of how surely it wants more than one CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spawned {
+    /// These may have run at the same time, too.
+    Children,
+    ConcurrentChildren,
+    Threads,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

@@ -1,6 +1,6 @@
 //! What the user asked for ([`Plan`]), and what was settled from the warm-up ([`Schedule`]).
 
-use super::{Condition, Control, OsText, Placement, Role, TIME};
+use super::{Condition, Control, OsText, Placement, Role, TIME, is_default};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -79,6 +79,15 @@ pub struct Count {
     pub seconds: Option<f64>,
     /// Stop once every headline interval is within this fraction either side of its estimate.
     pub precision: Option<f64>,
+    /// Stop before `seconds` are spent, once the intervals are narrow or the gate is decided.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub until_answered: bool,
+}
+
+impl Count {
+    pub fn exactly(launches: u32) -> Self {
+        Self { least: launches, most: launches, ..Self::default() }
+    }
 }
 
 /// How each launch is run.
@@ -298,19 +307,22 @@ impl Plan {
     }
 }
 
-/// Settled once, after the warm-up and before any measured launch.
+/// What calibration settled, after the warm-up and before the measured launches.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Schedule {
-    /// Measured launches per condition (in each round), over all shards.
-    /// It is 0 until a first launch has shown how many fit.
+    /// Measured launches per condition (in each round), over all shards. It is 0 where time or
+    /// precision ends the campaign.
     pub launches: u32,
-    /// In grouped order each condition fills the time budget with a count of its own.
+    /// The conditions that have a count of their own, which version 0.1 gave them in grouped order.
     pub own_launches: BTreeMap<usize, u32>,
     /// The CPUs of every condition that does not place workers. `None` is unpinned.
     pub cpus: Option<Vec<usize>>,
     /// Why those, in words for the screen, such as `not pinned: it uses several CPUs`.
     pub cpu_choice: String,
+    /// `cpus` rests on the guess that one CPU is enough, which each launch tests.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pin_is_guess: bool,
     /// The CPUs of each condition that places workers, by its position.
     pub worker_cpus: BTreeMap<usize, Vec<usize>>,
     /// Why kernels that could run in lockstep take whole-launch turns.
@@ -322,6 +334,11 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    /// The CPUs that a condition is pinned to, if any.
+    pub fn cpus_of(&self, condition: usize) -> &[usize] {
+        self.worker_cpus.get(&condition).or(self.cpus.as_ref()).map_or(&[], Vec::as_slice)
+    }
+
     /// Every CPU that some condition is pinned to.
     pub fn all_cpus(&self) -> Vec<usize> {
         let all: BTreeSet<_> = self.cpus.iter().chain(self.worker_cpus.values()).flatten().copied().collect();

@@ -119,6 +119,9 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
              --drift sets that allowance.",
             percent(*allowance)
         ),
+        Caveat::Daemons { .. } => "The warm-up started a daemon, which was kept until the campaign ended. \
+            Its CPU time and memory are not counted."
+            .into(),
         Caveat::Strays { launches } => format!(
             "{} left processes running. They were ended, and the rest of their work is not timed.",
             plural(*launches, "launch")

@@ -1,9 +1,11 @@
 //! Starting a program with the least possible work between the clock and `execve`, and reaping it.
 
 use nix::errno::Errno;
+use nix::sys::signal::Signal;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::{ForkResult, Pid};
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
@@ -22,6 +24,8 @@ pub struct Program<'a> {
     pub env: &'a [&'a CStr],
     /// Standard input, output and error. `None` is inherited.
     pub streams: [Option<BorrowedFd<'a>>; 3],
+    /// Whether it leads a session, which has no terminal, and not only a process group.
+    pub own_session: bool,
 }
 
 /// A child that has ended and is not yet reaped, so its folder in `/proc` is still there.
@@ -40,6 +44,7 @@ struct Shared {
     argv: *const *const c_char,
     env: *const *const c_char,
     streams: [c_int; 3],
+    own_session: bool,
     started: AtomicU64,
     errno: AtomicI32,
 }
@@ -52,7 +57,11 @@ extern "C" fn become_program(shared: *mut c_void) -> c_int {
     // but the parent makes no call that can fail while it has a child.
     unsafe {
         let shared = &*shared.cast::<Shared>();
-        libc::setpgid(0, 0);
+        if shared.own_session {
+            libc::setsid();
+        } else {
+            libc::setpgid(0, 0);
+        }
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
         for (target, source) in (0..).zip(shared.streams) {
             if source >= 0 {
@@ -72,16 +81,26 @@ pub enum Meanwhile {
     Waiting,
     /// An orphaned descendant ended, and was reaped.
     Reaped(libc::rusage),
-    Stopped,
+    Stopped(Signal),
     Continued,
 }
 
-/// Runs a program in its own process group until it ends. The caller has no signal handlers and no
-/// other threads.
+/// Ends the process if a panic unwinds past it.
+struct AbortOnUnwind;
+
+impl Drop for AbortOnUnwind {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            std::process::abort();
+        }
+    }
+}
+
+/// Runs a program in its own process group until it ends.
 ///
 /// This is `vfork` without the suspension: `vfork` wakes the parent at `execve`, which costs the
 /// child two context switches inside its timed interval.
-pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Result<Ended> {
+pub fn run(_: &Forked, program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Result<Ended> {
     let pointers = |strings: &[&CStr]| -> Vec<_> {
         strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
     };
@@ -92,10 +111,13 @@ pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Resu
         argv: argv.as_ptr(),
         env: env.as_ptr(),
         streams: program.streams.map(|stream| stream.map_or(-1, |fd| fd.as_raw_fd())),
+        own_session: program.own_session,
         started: AtomicU64::new(cloned),
         errno: AtomicI32::new(0),
     };
     let mut stack = MaybeUninit::<[u128; 1024]>::uninit();
+    // Unwinding would free the stack under a child that still runs on it.
+    let _guard = AbortOnUnwind;
     // SAFETY: the stack's top is aligned and the child needs far less than its 16 KiB. The stack
     // and `shared` outlive the child: this function returns only once the child has exited, or
     // once the kernel says that there is no child.
@@ -115,7 +137,7 @@ pub fn run(program: &Program, mut meanwhile: impl FnMut(Meanwhile)) -> nix::Resu
         let ended = now();
         if [libc::CLD_STOPPED, libc::CLD_CONTINUED].contains(&code) {
             match waitid(Id::Pid(changed), changes | WaitPidFlag::WNOHANG) {
-                Ok(WaitStatus::Stopped(..)) if changed == pid => meanwhile(Meanwhile::Stopped),
+                Ok(WaitStatus::Stopped(_, signal)) if changed == pid => meanwhile(Meanwhile::Stopped(signal)),
                 Ok(WaitStatus::Continued(..)) if changed == pid => meanwhile(Meanwhile::Continued),
                 _ => {}
             }
@@ -164,11 +186,27 @@ pub fn reap(pid: Option<Pid>, block: bool) -> nix::Result<Option<(c_int, libc::r
     }
 }
 
-/// `fork`, for a process that has started no thread: the child's id in the parent, `None` in the child.
-pub fn fork() -> nix::Result<Option<Pid>> {
-    // SAFETY: benchdrive's launcher process never starts a thread, so the child inherits no held lock.
+/// Proof that this thread came out of [`fork`]: it started as its process's only one, with no signal
+/// handler that a child could run in the memory that they share.
+pub struct Forked(PhantomData<*const ()>);
+
+pub enum Fork {
+    Parent { child: Pid },
+    Child(Forked),
+}
+
+/// Forks, and resets the child's signal handlers. It fails where this process has other threads,
+/// whose locks the child would inherit.
+pub fn fork() -> std::io::Result<Fork> {
+    if std::fs::read_dir("/proc/self/task")?.count() != 1 {
+        return Err(std::io::Error::other("cannot fork a process that has threads"));
+    }
+    // SAFETY: this thread is the only one, and it starts none between the count and the fork.
     Ok(match unsafe { nix::unistd::fork() }? {
-        ForkResult::Parent { child } => Some(child),
-        ForkResult::Child => None,
+        ForkResult::Parent { child } => Fork::Parent { child },
+        ForkResult::Child => {
+            super::signals::remove_handlers();
+            Fork::Child(Forked(PhantomData))
+        }
     })
 }

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 /// Keeps `fds` open, under the same numbers, in the program that `command` starts.
-pub fn bequeath(command: &mut Command, fds: Vec<RawFd>) {
+pub fn pass_on(command: &mut Command, fds: Vec<RawFd>) {
     // SAFETY: the closure makes only fcntl calls, which are async-signal-safe.
     unsafe {
         command.pre_exec(move || {
@@ -15,10 +15,20 @@ pub fn bequeath(command: &mut Command, fds: Vec<RawFd>) {
     }
 }
 
-/// Takes over a descriptor from [`bequeath`], which nothing else in this process owns. It moves
-/// above the numbers that a shell can name, and is closed on exec.
+/// Fails where a value in this process may own the number. Everything that the process opens is
+/// closed on exec, so a descriptor without that flag came from its parent, and has no owner.
+fn check_unowned(fd: RawFd) -> nix::Result<()> {
+    // SAFETY: this reads a flag, and fails harmlessly for a closed number.
+    let flags = unsafe { libc::fcntl(fd, libc::F_GETFD) };
+    let is_owned = fd <= libc::STDERR_FILENO || flags >= 0 && flags & libc::FD_CLOEXEC != 0;
+    if is_owned { Err(Errno::EBUSY) } else { Ok(()) }
+}
+
+/// Takes over a descriptor from [`pass_on`]. It moves above the numbers that a shell can name, and
+/// is closed on exec.
 pub fn inherit(fd: RawFd) -> nix::Result<OwnedFd> {
-    // SAFETY: the duplicate is new, so this is its only owner.
+    check_unowned(fd)?;
+    // SAFETY: nothing owns the number that is closed, and the duplicate is new.
     unsafe {
         let moved = Errno::result(libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 32))?;
         libc::close(fd);
@@ -26,8 +36,9 @@ pub fn inherit(fd: RawFd) -> nix::Result<OwnedFd> {
     }
 }
 
-/// Leaves a copy of `fd` open as `number` for every later child. Nothing in this process owns `number`.
+/// Leaves a copy of `fd` open as `number` for every later child.
 pub fn offer(fd: &OwnedFd, number: RawFd) -> nix::Result<()> {
-    // SAFETY: no Rust value refers to `number`, so none is invalidated.
+    check_unowned(number)?;
+    // SAFETY: nothing owns the number that is replaced.
     Errno::result(unsafe { libc::dup2(fd.as_raw_fd(), number) }).map(drop)
 }

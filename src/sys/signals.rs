@@ -45,6 +45,15 @@ pub fn reset(signal: Signal) {
     handle(signal, SigHandler::SigDfl);
 }
 
+/// Gives each signal that has a handler its default action. An ignored one stays ignored.
+pub(super) fn remove_handlers() {
+    for signal in Signal::iterator().filter(|signal| ![Signal::SIGKILL, Signal::SIGSTOP].contains(signal)) {
+        if matches!(handle(signal, SigHandler::SigDfl), SigHandler::SigIgn) {
+            handle(signal, SigHandler::SigIgn);
+        }
+    }
+}
+
 /// Makes a write past the file-size limit an error, like a full disk, and not a silent death.
 pub fn survive_file_limit() {
     extern "C" fn nothing(_: c_int) {}

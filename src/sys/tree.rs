@@ -1,42 +1,32 @@
 //! A process's descendants, from `/proc`. Under a subreaper they are all that it ever started,
 //! whatever session or group they moved to.
 
+use itertools::Itertools;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::time::{clock_getcpuclockid, clock_gettime};
 use nix::unistd::Pid;
-use std::collections::HashMap;
+use procfs::process::{Process, Stat, all_processes};
 use std::time::Duration;
 
-/// Parents before their children.
-pub fn descendants(root: Pid) -> Vec<Pid> {
-    let mut children: HashMap<i32, Vec<Pid>> = HashMap::new();
-    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else { continue };
-        if let Some((_, parent)) = state_and_parent(pid) {
-            children.entry(parent).or_default().push(Pid::from_raw(pid));
-        }
-    }
+/// The status of each descendant, with parents before their children.
+pub fn descendant_stats(root: Pid) -> Vec<Stat> {
+    let all = all_processes().into_iter().flatten().flat_map(|process| process?.stat());
+    let mut children = all.into_group_map_by(|stat| stat.ppid);
     let mut found = children.remove(&root.as_raw()).unwrap_or_default();
     let mut next = 0;
     while let Some(parent) = found.get(next) {
-        found.extend(children.remove(&parent.as_raw()).unwrap_or_default());
+        found.extend(children.remove(&parent.pid).unwrap_or_default());
         next += 1;
     }
     found
 }
 
-/// The id that was last given to a process or thread.
-pub fn newest_id() -> Option<i32> {
-    std::fs::read_to_string("/proc/loadavg").ok()?.split_ascii_whitespace().last()?.parse().ok()
+pub fn descendants(root: Pid) -> Vec<Pid> {
+    descendant_stats(root).iter().map(|stat| Pid::from_raw(stat.pid)).collect()
 }
 
-/// The state letter and parent of a process or thread, unless it is gone.
-pub fn state_and_parent(id: i32) -> Option<(u8, i32)> {
-    let stat = std::fs::read(format!("/proc/{id}/task/{id}/stat")).ok()?;
-    // The name, in parentheses, may hold any byte.
-    let after_name = &stat[stat.iter().rposition(|&byte| byte == b')')? + 1..];
-    let mut fields = str::from_utf8(after_name).ok()?.split_ascii_whitespace();
-    Some((fields.next()?.as_bytes()[0], fields.next()?.parse().ok()?))
+pub fn is_alive(pid: Pid) -> bool {
+    Process::new(pid.as_raw()).and_then(|process| process.stat()).is_ok_and(|stat| stat.state != 'Z')
 }
 
 /// Signals each descendant, and the group that it leads. Signalling a group is atomic, so a process
@@ -46,6 +36,22 @@ pub fn signal_descendants(root: Pid, signal: Signal) {
         // It may have ended meanwhile, or lead no group.
         let _ = killpg(pid, signal);
         let _ = kill(pid, signal);
+    }
+}
+
+/// Asks these processes to end, and kills them with their descendants once `grace` has passed.
+pub fn terminate(processes: &[Pid], grace: Duration) {
+    let alive = || processes.iter().copied().filter(|&pid| is_alive(pid));
+    for pid in alive() {
+        let _ = kill(pid, Signal::SIGTERM);
+    }
+    let asked = std::time::Instant::now();
+    while alive().next().is_some() && asked.elapsed() < grace {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    for pid in alive() {
+        signal_descendants(pid, Signal::SIGKILL);
+        let _ = kill(pid, Signal::SIGKILL);
     }
 }
 

@@ -97,23 +97,3 @@ fn without_aslr_the_layout_varies_by_block_and_is_equal_within_one() {
         assert_eq!(stacks, probe.saw(2, arguments));
     }
 }
-
-#[test]
-fn executables_are_read_anew_only_where_there_are_several() {
-    let desk = Desk::new();
-    // It notes how many bytes the driver, its launcher's keeper's parent, has read from the disk.
-    let body = r#"parent() { cut -d' ' -f4 /proc/$1/stat; }
-sed -n 's/^read_bytes: //p' /proc/$(parent $(parent $PPID))/io >>read; sleep 0.05"#;
-    desk.script("a", body).script("b", body);
-    let run = |arguments: &str| {
-        let report = desk.write("read", "").run(&format!("-k 12 --json - {arguments}")).exits(0).json();
-        let reload = report["controls"].as_array().unwrap().iter().find(|it| it["name"] == "reload").unwrap();
-        (reload["state"].as_str().unwrap().to_owned(), desk.read("read"))
-    };
-    assert_eq!(run("./a './a x'").0, "off");
-    assert_eq!(run("--disable reload ./a ./b").0, "off");
-    let (state, read) = run("./a ./b");
-    let read: Vec<u64> = read.lines().map(|line| line.parse().unwrap()).collect();
-    // A folder on tmpfs has no disk to read from.
-    assert_eq!(state, if read[2] > read[1] { "applied" } else { "unsupported" }, "{read:?}");
-}

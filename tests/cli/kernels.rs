@@ -59,6 +59,15 @@ fn kernels_of_like_speed_get_the_same_iterations_in_a_sample() {
 }
 
 #[test]
+fn a_kernel_shares_its_count_with_its_baseline_before_any_other() {
+    let desk = with_actor();
+    desk.run("-w 1 -k 1 --out out -L each 1000,5000,3000 'python3 actor.py a {each} 50'").exits(0);
+    let launches = desk.measured("out").into_iter().sorted_by_key(|launch| launch["condition"].as_u64());
+    let counts = launches.map(|launch| launch["kernel"]["iterations"].as_u64().unwrap()).collect_vec();
+    assert!(counts[2] == counts[0] && counts[1] != counts[0], "{counts:?}");
+}
+
+#[test]
 fn the_main_job_runs() {
     let ran = Desk::new().run("--preset usable --process-only -k 6 --json - -- ntt 2^10").exits(0);
     let row = &ran.says("per butterfly").json()["conditions"][0];

@@ -32,7 +32,7 @@ fn whatever_outlives_a_launch_is_reported_and_gone_before_the_next() {
             "leak",
             &format!("[ -e pid ] && [ -d /proc/$(cat pid) ] && exit 9\n{escape} & echo $! >pid"),
         );
-        desk.run("-k 3 ./leak").exits(0).says("left processes running");
+        desk.run("-w 0 -k 3 ./leak").exits(0).says("left processes running");
         assert!(!is_alive(&desk.read("pid")));
     }
 }

@@ -215,7 +215,7 @@ fn an_open_gate_looks_at_a_stricter_level_and_passes_a_row_only_after_many_launc
         let mut evidence = commands(&[("a", 1.0), ("b", time)], blocks, 0.005, 1);
         evidence.config.plan.judging = gating(TIME, 0.03);
         assert_eq!(judged(&evidence).level, 0.95, "a fixed count");
-        evidence.config.plan.count = Count { least: 10, most: 1000, seconds: Some(3.0), precision: None };
+        evidence.config.plan.count = Count { least: 10, most: 1000, seconds: Some(3.0), ..Count::default() };
         assert_eq!((judged(&evidence).level, fewest_blocks(&evidence.config.plan)), (0.99, 8));
         standings(&evidence.config.plan, &evidence.launches)[0].decided.unwrap()
     };

@@ -21,7 +21,7 @@ struct Core<'a> {
 ///
 /// What is given up first comes last: separate cores, one kind of core, the fastest kind, the
 /// placement, idle cores, and leaving CPU 0's core to the system.
-pub fn choose(
+pub fn choose_cpus(
     topology: &Topology,
     count: usize,
     placement: Placement,
@@ -111,7 +111,7 @@ mod tests {
     }
 
     fn idle(topology: &Topology, count: usize, placement: Placement) -> Vec<usize> {
-        choose(topology, count, placement, &BTreeMap::new()).unwrap()
+        choose_cpus(topology, count, placement, &BTreeMap::new()).unwrap()
     }
 
     #[test]
@@ -121,7 +121,7 @@ mod tests {
         assert_eq!(idle(&laptop, 4, Close), [4, 5, 6, 7]);
         assert_eq!(idle(&laptop, 7, Close), [1, 2, 3, 4, 5, 6, 7]);
         assert_eq!(idle(&laptop, 8, Spread).len(), 8);
-        assert_eq!(choose(&laptop, 9, Close, &BTreeMap::new()), None);
+        assert_eq!(choose_cpus(&laptop, 9, Close, &BTreeMap::new()), None);
     }
 
     #[test]
@@ -144,8 +144,8 @@ mod tests {
     #[test]
     fn a_busy_core_is_worse_than_cpu_zero() {
         let pair = machine(2, 2, 2, 2);
-        assert_eq!(choose(&pair, 1, Close, &[(1, 0.04)].into()), Some(vec![3]));
-        assert_eq!(choose(&pair, 1, Close, &[(1, 1.0)].into()), Some(vec![2]));
+        assert_eq!(choose_cpus(&pair, 1, Close, &[(1, 0.04)].into()), Some(vec![3]));
+        assert_eq!(choose_cpus(&pair, 1, Close, &[(1, 1.0)].into()), Some(vec![2]));
     }
 
     #[test]

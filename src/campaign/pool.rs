@@ -1,0 +1,112 @@
+//! The launchers that are not in use, and the controls under which they run.
+
+use super::Error;
+use crate::host::{Guardian, InForce};
+use crate::launch::{DriverCpus, Launcher};
+use crate::record::{Control, Plan, Schedule};
+use std::rc::Rc;
+
+/// A launcher, and what has been done to it.
+pub struct Lease {
+    pub launcher: Launcher,
+    /// The CPUs that it is pinned to, or none. It is `None` where they have yet to be set.
+    cpus: Option<Vec<usize>>,
+    is_admitted: bool,
+}
+
+pub struct Pool {
+    idle: Vec<Lease>,
+    /// The launchers under which daemons live until the campaign ends.
+    with_daemons: Vec<Launcher>,
+    pub driver: Rc<DriverCpus>,
+    pub controls: InForce,
+    as_root: bool,
+}
+
+impl Pool {
+    pub fn new(plan: &Plan, guardian: Option<Guardian>) -> Self {
+        Self {
+            idle: Vec::new(),
+            with_daemons: Vec::new(),
+            driver: Rc::new(DriverCpus::read()),
+            controls: InForce::new(plan, guardian),
+            as_root: plan.running.as_root,
+        }
+    }
+
+    /// Applies the controls for the schedule's CPUs, in place of any that are in force.
+    pub fn apply(&mut self, schedule: &Schedule) -> Result<(), Error> {
+        self.driver.restore();
+        if self.controls.has_changed_machine() {
+            self.idle.clear();
+        }
+        self.controls.apply(schedule)?;
+        if self.controls.has_changed_machine() {
+            // A shield has taken CPUs from the driver too, and each launcher holds the old ones.
+            self.idle.clear();
+            self.driver = Rc::new(DriverCpus::read());
+        }
+        // The controls that act on a launcher are read back from the first one.
+        let lease = self.take(&schedule.all_cpus())?;
+        self.give_back(lease);
+        Ok(())
+    }
+
+    /// An idle launcher whose programs run on `cpus`, or with none on the user's own.
+    fn take(&mut self, cpus: &[usize]) -> Result<Lease, Error> {
+        let mut lease = self.idle.pop().map_or_else(|| self.spawn(), Ok)?;
+        if self.controls.is_applied() && !std::mem::replace(&mut lease.is_admitted, true) {
+            self.controls.admit(lease.launcher.pid())?;
+            lease.cpus = None;
+        }
+        self.pin(&mut lease, cpus)?;
+        Ok(lease)
+    }
+
+    /// A launcher that is ready for a launch, which the driver has made way for.
+    pub fn take_for_launch(&mut self, cpus: &[usize], is_short: bool) -> Result<Lease, Error> {
+        let mut lease = self.take(cpus)?;
+        if self.controls.before_launch(lease.launcher.pid())? {
+            lease.cpus = None;
+            self.pin(&mut lease, cpus)?;
+        }
+        self.make_way(cpus, is_short);
+        Ok(lease)
+    }
+
+    /// Moves the driver for work on `cpus`. It never enters a shield.
+    pub fn make_way(&self, cpus: &[usize], is_short: bool) {
+        self.driver.make_way(cpus, is_short && !self.controls.has(Control::Shield));
+    }
+
+    fn pin(&self, lease: &mut Lease, cpus: &[usize]) -> Result<(), Error> {
+        if lease.cpus.as_deref() != Some(cpus) {
+            self.controls.pin(lease.launcher.pid(), cpus, self.driver.original())?;
+            lease.cpus = Some(cpus.to_vec());
+        }
+        Ok(())
+    }
+
+    fn spawn(&mut self) -> Result<Lease, Error> {
+        let launcher =
+            Launcher::spawn(self.controls.wants(Control::Aslr), self.as_root, self.driver.clone())?;
+        self.controls.report_aslr(launcher.layout_refusal);
+        Ok(Lease { launcher, cpus: None, is_admitted: false })
+    }
+
+    pub fn give_back(&mut self, lease: Lease) {
+        if lease.launcher.keeps_daemons {
+            self.with_daemons.push(lease.launcher);
+        } else if !lease.launcher.dead {
+            self.idle.push(lease);
+        }
+    }
+
+    /// Ends the launchers with their daemons, and puts the machine back.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        self.idle.clear();
+        self.with_daemons.clear();
+        self.driver.restore();
+        Ok(self.controls.finish()?)
+    }
+}

@@ -1,0 +1,192 @@
+//! The controls of one campaign: applying them to the machine and to each launcher, and reporting
+//! what became of each.
+
+use super::Error;
+use super::guardian::Guardian;
+use super::meter::Meter;
+use crate::record::{
+    Control, ControlReport, ControlState, Disturbance, Metric, Plan, Restoration, Schedule, cpu_list,
+};
+use crate::sys::{identity, scheduling};
+use nix::errno::Errno;
+use nix::unistd::Pid;
+use std::collections::{BTreeMap, BTreeSet};
+use strum::VariantArray;
+
+const NICE: i32 = -15;
+
+pub struct InForce {
+    guardian: Option<Guardian>,
+    wanted: BTreeSet<Control>,
+    /// The required controls, once they have been found in force.
+    required: BTreeSet<Control>,
+    reports: BTreeMap<Control, ControlReport>,
+    tree_memory: bool,
+    /// It exists once the controls are applied.
+    meter: Option<Meter>,
+    pub restoration: Option<Restoration>,
+}
+
+impl InForce {
+    /// Machine-wide controls and `memory_peak_tree` take a `guardian`. Nothing is applied yet.
+    pub fn new(plan: &Plan, guardian: Option<Guardian>) -> Self {
+        Self {
+            guardian,
+            wanted: plan.controls.clone(),
+            required: BTreeSet::new(),
+            reports: BTreeMap::new(),
+            tree_memory: plan.judging.metric_names().any(|name| name == Metric::PeakTree.name()),
+            meter: None,
+            restoration: None,
+        }
+    }
+
+    pub fn wants(&self, control: Control) -> bool {
+        self.wanted.contains(&control)
+    }
+
+    pub fn has(&self, control: Control) -> bool {
+        self.reports.get(&control).is_some_and(|report| report.state == ControlState::Applied)
+    }
+
+    pub fn is_applied(&self) -> bool {
+        self.meter.is_some()
+    }
+
+    /// Whether a control that acts on the machine is in force, so that the CPUs are dear to change.
+    pub fn has_changed_machine(&self) -> bool {
+        self.wanted.iter().any(|&control| control.is_machine_wide() && self.has(control))
+    }
+
+    /// Keeps the worst that has been seen of a control.
+    pub fn report(&mut self, name: Control, state: ControlState, detail: impl Into<String>) {
+        if self.reports.get(&name).is_none_or(|held| held.state == ControlState::Applied) {
+            self.reports.insert(name, ControlReport { name, state, detail: detail.into() });
+        }
+    }
+
+    pub fn reports(&self) -> Vec<ControlReport> {
+        let of = |&name: &Control| {
+            let detail = match name {
+                _ if !self.wants(name) => "not asked for",
+                Control::Reload => "it changed the program's memory, and is no longer done",
+                _ => "nothing was measured",
+            };
+            let off = || ControlReport { name, state: ControlState::Off, detail: detail.into() };
+            self.reports.get(&name).cloned().unwrap_or_else(off)
+        };
+        Control::VARIANTS.iter().map(of).collect()
+    }
+
+    /// Applies the machine-wide controls for the schedule's CPUs, in place of any that are in force.
+    /// No launcher that was admitted earlier may be left.
+    pub fn apply(&mut self, schedule: &Schedule) -> Result<(), Error> {
+        let machine_wide: BTreeSet<_> =
+            self.wanted.iter().copied().filter(|it| it.is_machine_wide()).collect();
+        if let Some(guardian) = self.guardian.as_mut().filter(|_| !machine_wide.is_empty()) {
+            let reports = guardian.apply(&machine_wide, &schedule.all_cpus())?;
+            self.reports.extend(reports.into_iter().map(|report| (report.name, report)));
+        }
+        self.follow(schedule);
+        Ok(())
+    }
+
+    /// Takes note of the schedule's CPUs, where the machine-wide controls need not change with them.
+    pub fn follow(&mut self, schedule: &Schedule) {
+        let cpus = schedule.all_cpus();
+        self.meter = Some(Meter::new(&cpus));
+        if self.wants(Control::Pin) {
+            let state = if cpus.is_empty() { ControlState::Off } else { ControlState::Applied };
+            self.report(Control::Pin, state, &schedule.cpu_choice);
+        }
+    }
+
+    /// Fails unless these are in force now, and has [`Self::finish`] fail if one lapses.
+    pub fn insist_on(&mut self, required: &BTreeSet<Control>) -> Result<(), Error> {
+        self.check(required, "is")?;
+        self.required.clone_from(required);
+        Ok(())
+    }
+
+    fn check(&self, required: &BTreeSet<Control>, verb: &'static str) -> Result<(), Error> {
+        let is_missing = |report: &ControlReport| required.contains(&report.name) && !self.has(report.name);
+        self.reports()
+            .into_iter()
+            .find(is_missing)
+            .map_or(Ok(()), |report| Err(Error::Required { report, verb }))
+    }
+
+    /// Takes note of a new launcher's attempt to switch ASLR off.
+    pub fn report_aslr(&mut self, refusal: Option<Errno>) {
+        match refusal {
+            Some(errno) => {
+                self.report(Control::Aslr, ControlState::Denied, format!("personality: {}", errno.desc()))
+            }
+            None if self.wants(Control::Aslr) => {
+                self.report(Control::Aslr, ControlState::Applied, "off; the stack moves from block to block");
+            }
+            None => {}
+        }
+    }
+
+    /// Lets a launcher into the shield, and raises its priority. Pin it afterwards, since joining a
+    /// cgroup resets its CPUs.
+    pub fn admit(&mut self, launcher: Pid) -> Result<(), Error> {
+        let nice = self.wants(Control::Nice).then_some(NICE);
+        match &mut self.guardian {
+            Some(guardian) => guardian.admit(launcher.as_raw(), nice)?,
+            None => drop(nice.map(|nice| scheduling::set_nice(launcher, nice))),
+        }
+        match nice.map(|nice| scheduling::nice(launcher) == Ok(nice)) {
+            Some(true) => self.report(Control::Nice, ControlState::Applied, NICE.to_string()),
+            Some(false) => self.report(Control::Nice, ControlState::Denied, "raising a priority needs root"),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Pins a launcher to `cpus`, or with none gives it the CPUs in `unpinned`.
+    pub fn pin(&self, launcher: Pid, cpus: &[usize], unpinned: &[usize]) -> Result<(), Error> {
+        let wanted = if cpus.is_empty() { unpinned } else { cpus };
+        let set = identity::as_real_user(|| scheduling::set_affinity(launcher, wanted));
+        if !cpus.is_empty() && set.and_then(|()| scheduling::affinity(launcher)).as_deref() != Ok(cpus) {
+            return Err(Error::Pin(cpu_list(cpus)));
+        }
+        Ok(())
+    }
+
+    /// Does what the controls need before each launch. It says whether the launcher has joined
+    /// another cgroup, and so must be pinned again.
+    pub fn before_launch(&mut self, launcher: Pid) -> Result<bool, Error> {
+        let drops_caches = self.has(Control::DropCaches);
+        let Some(guardian) = &mut self.guardian else { return Ok(false) };
+        if drops_caches {
+            guardian.before_launch()?;
+        }
+        if self.tree_memory {
+            guardian.track_memory(launcher.as_raw())?;
+        }
+        Ok(self.tree_memory)
+    }
+
+    /// The peak memory of the launch that has just ended, where `memory_peak_tree` is measured.
+    pub fn tree_peak(&mut self, launcher: Pid) -> Result<Option<u64>, Error> {
+        let guardian = self.guardian.as_mut().filter(|_| self.tree_memory);
+        guardian.map(|guardian| guardian.peak_memory(launcher.as_raw())).transpose()
+    }
+
+    /// What the machine's counters have added since the last call.
+    pub fn disturbance(&mut self) -> Disturbance {
+        self.meter.as_mut().map(Meter::since_last).unwrap_or_default()
+    }
+
+    /// Puts the machine back. The launchers must have ended.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        if let Some(guardian) = self.guardian.take() {
+            let (reports, restoration) = guardian.finish()?;
+            self.reports.extend(reports.into_iter().map(|report| (report.name, report)));
+            self.restoration = restoration;
+        }
+        self.check(&self.required, "lapsed while measuring, and is")
+    }
+}

@@ -273,11 +273,12 @@ impl Outputs {
     }
 }
 
-/// Why the exit status is not 0.
+/// Why the exit status is not 0, and which rows were set aside.
 fn complaints(report: &Report) -> impl Iterator<Item = String> {
     let failures = report.rows.iter().filter_map(|row| {
         let failure = row.failure.as_ref()?;
-        Some(format!("error: {} {}\n{}", row.condition.name, failure.reason, failure.stderr))
+        let label = if row.status == crate::analysis::Status::SetAside { "set aside" } else { "error" };
+        Some(format!("{label}: {} {}\n{}", row.condition.name, failure.reason, failure.stderr))
     });
     let hooks = report
         .campaigns

@@ -105,7 +105,7 @@ impl Benchmark {
                 let Err(cause) = check_range(&samples) else { continue };
                 let place =
                     self.line.map_or(format!("in launch {number}"), |line| format!("from line {line}"));
-                let reason = format!("has an unusable {metric} {place}: {cause}");
+                let reason = format!("has an unusable result {place}: for {metric}, {cause}");
                 // Tools round a short time down to zero. A time below that, or no number, means a damaged file.
                 if metric == TIME && !samples.iter().all(|&time| time == 0.0 || RANGE.contains(&time)) {
                     return Err(reason);

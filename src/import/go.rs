@@ -21,6 +21,11 @@ struct Reader<'a> {
     /// A benchmark whose own printing came between its name and its figures.
     interrupted: Option<&'a str>,
     configuration: Facts,
+    /// The configuration at the `goos:` of the current process. What the process sets ends with it.
+    inherited: Option<Facts>,
+    /// Whether the current process has printed between a name and its figures. Its later lines are
+    /// then taken for more of its printing, whatever they look like.
+    is_printing: bool,
     machine: Facts,
     directions: HashMap<&'a str, Better>,
     line: usize,
@@ -72,9 +77,13 @@ impl<'a> Reader<'a> {
         }
         let words = line.split_whitespace().collect_vec();
         match words[..] {
-            ["PASS"] | ["FAIL", ..] | ["goos:", _] => self.next_process(),
+            ["PASS"] | ["FAIL", ..] => self.end_process(),
             ["ok", _, time, ..] if time.ends_with('s') && time.starts_with(char::is_numeric) => {
-                self.next_process()
+                self.end_process()
+            }
+            ["goos:", _] => {
+                self.inherited = Some(self.configuration.clone());
+                self.next_process();
             }
             ["panic:", ..] | [_, "panic:", ..] => {
                 if let Some(name) = name_of(words[0]).or(self.interrupted) {
@@ -91,15 +100,22 @@ impl<'a> Reader<'a> {
             },
             [] => {}
         }
-        // What a benchmark prints while it runs is no configuration, whatever it looks like.
-        if let Some((key, value)) = setting(line).filter(|_| self.interrupted.is_none()) {
+        self.is_printing |= self.interrupted.is_some();
+        if let Some((key, value)) = setting(line).filter(|_| !self.is_printing) {
             self.configure(key, value);
         }
     }
 
     fn next_process(&mut self) {
         self.process += 1;
-        self.interrupted = None;
+        (self.interrupted, self.is_printing) = (None, false);
+    }
+
+    fn end_process(&mut self) {
+        if let Some(inherited) = self.inherited.take() {
+            self.configuration = inherited;
+        }
+        self.next_process();
     }
 
     fn configure(&mut self, key: &str, value: &str) {

@@ -114,7 +114,7 @@ fn a_row_without_a_usable_result_is_set_aside_and_named() {
         assert_eq!(each(rows, "/status"), json!(["set_aside", "ok"]), "{file}");
         assert_eq!(each(rows, "/processes"), json!([0, 8]), "{file}");
         let ran = desk.run("compare results results").exits(0).says("Odd").says("set aside");
-        assert!(!ran.mentions("failed"), "{}", ran.out);
+        assert!(!ran.mentions("failed") && !ran.mentions("error:"), "{ran:?}");
         desk.run("compare results results --fail-above 20").exits(4).says("Odd");
     }
 }
@@ -141,10 +141,12 @@ fn go_s_configuration_sections_are_kept_apart() {
     assert_near(&found["comparisons"][1]["ratio"], 1.0);
 
     // Neither the go command's messages nor what a benchmark prints is a configuration.
-    let printing =
-        |n: u32| format!("go: downloading module{n}\nBenchmarkA \tn: {n}\nn: {n}\n 1 5 ns/op\nPASS\n");
-    desk.write("logs", printing(1) + &printing(2));
-    assert_eq!(each(&report(&desk, "report logs")["conditions"], "/processes"), json!([2]));
+    let printing = |module: &str| {
+        let own = "n: 1\nBenchmarkB \tn: 3\nn: 4\n 1 5 ns/op\nn: 5\nBenchmarkB 1 5 ns/op";
+        format!("go: downloading {module}\ngoos: linux\nBenchmarkA 1 5 ns/op\n{own}\nPASS\n")
+    };
+    desk.write("logs", printing("first") + &printing("second"));
+    assert_eq!(each(&report(&desk, "report logs")["conditions"], "/processes"), json!([2, 2]));
 }
 
 #[test]

@@ -40,6 +40,11 @@ pub fn read_side(paths: &[PathBuf]) -> Result<Evidence, Error> {
     }
 }
 
+/// Judges the evidence, and hands each of its folder's derived files to `emit`.
+pub fn derive(evidence: &Evidence, emit: evidence::Emit) -> std::io::Result<()> {
+    render::derived(evidence, &analysis::analyze(evidence).map_err(std::io::Error::other)?, emit)
+}
+
 pub fn run(Arguments { paths, history, judging, outputs }: Arguments) -> Result<u8, Error> {
     let outputs = outputs.check(None)?;
     if history || paths.len() > 1 && paths.iter().any(|path| evidence::is_campaign(path)) {
@@ -54,11 +59,8 @@ pub fn run(Arguments { paths, history, judging, outputs }: Arguments) -> Result<
     }
     let mut evidence = read_side(&paths)?;
     if evidence.config.imported_from.is_none() {
-        let derive: evidence::Derive = &|emit| {
-            render::derived(&evidence, &analysis::analyze(&evidence).map_err(std::io::Error::other)?, emit)
-        };
         // A folder that cannot be written to can still be read.
-        if let Err(error) = evidence::restore_derived(&paths[0], derive) {
+        if let Err(error) = evidence::restore_derived(&paths[0], &|emit| derive(&evidence, emit)) {
             say(&format!("warning: {error}"));
         }
     }

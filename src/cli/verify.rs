@@ -1,8 +1,9 @@
 //! `benchdrive verify`: check every record and hash, and derive every file again.
 
 use super::outputs::to_stdout;
+use super::report::derive;
 use super::{Error, say};
-use crate::{analysis, evidence, render};
+use crate::{evidence, render};
 use clap::Args;
 use std::path::PathBuf;
 
@@ -21,11 +22,8 @@ pub fn run(Arguments { folder }: &Arguments) -> Result<u8, Error> {
         }
         read => read,
     };
-    let derive: evidence::Derive = &|emit| {
-        let Ok(evidence) = &read else { return Ok(()) };
-        render::derived(evidence, &analysis::analyze(evidence).map_err(std::io::Error::other)?, emit)
-    };
-    let found = evidence::verify(folder, derive);
+    let found =
+        evidence::verify(folder, &|emit| read.as_ref().map_or(Ok(()), |evidence| derive(evidence, emit)));
     for (name, problem) in &found.problems {
         say(&format!("error: {} {problem}", folder.join(name).display()));
     }

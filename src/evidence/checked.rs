@@ -9,6 +9,7 @@ use crate::record::{Config, short_hash};
 const OPENING: &[u8] = b"{\"check\":\"";
 const DIGITS: usize = 16;
 
+/// The checksum of the latest record, which the next one must cover.
 #[derive(Clone, Default)]
 pub struct Chain(String);
 
@@ -34,10 +35,7 @@ impl Chain {
     pub fn accept(&mut self, written: &[u8]) -> bool {
         let parts =
             written.trim_ascii_end().strip_prefix(OPENING).and_then(|rest| rest.split_at_checked(DIGITS));
-        let Some((check, Some(members))) = parts.map(|(check, rest)| (check, rest.strip_prefix(b"\",")))
-        else {
-            return false;
-        };
+        let Some((check, [b'"', b',', members @ ..])) = parts else { return false };
         // Git and editors may change line ends, which are no part of what was measured.
         let members: Vec<u8> = members.iter().copied().filter(|&byte| byte != b'\r').collect();
         let next = self.next(&members);

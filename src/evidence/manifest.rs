@@ -4,15 +4,19 @@ use super::read::optional;
 use super::replace::{pretty, replace};
 use super::{ENVIRONMENT, Error, MANIFEST, PRIMARY, RAW, SESSIONS, cannot};
 use crate::sys::file_sha256;
+use digest_io::IoWrapper;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+/// Writes one file's content.
 type Content<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
-/// Hands each derived file's name and content to its argument.
-pub type Derive<'a> = &'a dyn Fn(&mut dyn FnMut(&str, Content) -> io::Result<()>) -> io::Result<()>;
+/// Receives a derived file's name and content.
+pub type Emit<'a> = &'a mut dyn FnMut(&str, Content) -> io::Result<()>;
+/// Hands every derived file to its argument.
+type Derive<'a> = &'a dyn Fn(Emit) -> io::Result<()>;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -23,21 +27,8 @@ struct Manifest {
     sha256: BTreeMap<String, String>,
 }
 
-struct Hasher(Sha256);
-
-impl Write for Hasher {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 fn sha256(content: Content) -> io::Result<String> {
-    let mut out = BufWriter::with_capacity(1 << 16, Hasher(Sha256::new()));
+    let mut out = BufWriter::with_capacity(1 << 16, IoWrapper(Sha256::new()));
     content(&mut out)?;
     Ok(hex::encode(out.into_inner()?.0.finalize()))
 }

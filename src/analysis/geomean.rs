@@ -8,20 +8,23 @@ use crate::stats;
 pub(super) fn geometric_means(report: &Report, alpha: f64) -> Vec<GeometricMean> {
     let headline = report.comparisons.iter().filter(|comparison| comparison.metric == report.headline().name);
     let positive = headline.filter(|comparison| comparison.ratio.is_some_and(|ratio| ratio > 0.0));
-    let mut suites =
-        gather(positive.map(|it| ([it.baseline, it.candidate].map(|row| &report.rows[row].label), it)));
+    let series = |row: usize| match report.is_old_against_new() {
+        true => report.rows[row].label.clone(),
+        false => report.campaigns[0].config.plan.series_label(&report.rows[row].condition, |_| true),
+    };
+    let mut suites = gather(positive.map(|it| ([it.baseline, it.candidate].map(series), it)));
     let always = report.is_old_against_new() || report.judging.fail_above.contains_key(GEOMEAN);
     suites.retain(|_, comparisons| always || comparisons.len() > 1);
     let alpha = alpha / suites.len() as f64;
-    let mean = |([baseline, candidate], comparisons): ([&String; 2], Vec<&Comparison>)| {
+    let mean = |([baseline, candidate], comparisons): ([String; 2], Vec<&Comparison>)| {
         let logs = comparisons.iter().map(|it| it.judged.ratio.ln());
         let ratio = (logs.sum::<f64>() / comparisons.len() as f64).exp();
         let low = reach(&comparisons, alpha, |it| it.low);
         let reaches = low.zip(reach(&comparisons, alpha, |it| it.high));
         let interval = |at: usize| reaches.map(|(low, high)| (ratio / low[at], ratio * high[at]).into());
         GeometricMean {
-            baseline: baseline.clone(),
-            candidate: candidate.clone(),
+            baseline,
+            candidate,
             ratio,
             interval: interval(1),
             level: 1.0 - alpha,

@@ -9,7 +9,7 @@ use super::{
     ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, gate, gather, geomean, level, matrix,
     predecessor, sweep, warnings,
 };
-use crate::record::{Axis, Evidence, Order, Plan, Sort};
+use crate::record::{Evidence, Order, Plan, Sort};
 
 /// Judges a campaign as its own plan says.
 pub fn analyze(evidence: &Evidence) -> Result<Report, Error> {
@@ -51,12 +51,8 @@ pub(super) fn outline(plan: &Plan, subjects: &mut [Subject]) -> (Vec<Row>, Vec<R
         for &member in &group.members {
             let (row, condition) = (&mut rows[member], &plan.conditions[member]);
             row.group = groups.len();
-            // A group's label already names the case.
-            let by_command =
-                plan.axis == Axis::All && condition.case.is_some() && condition.parameters.is_empty();
             if baseline.is_some() {
-                row.label =
-                    if by_command { &condition.template } else { plan.axis_value(condition) }.to_owned();
+                row.label = plan.row_label(condition);
             }
         }
         groups.push(RowGroup { label: group.label, baseline, rows: group.members });

@@ -34,19 +34,31 @@ pub(super) fn describe_without(
     axis: &Axis,
     omitted: impl Fn(&str) -> bool,
 ) -> String {
-    let ends = [plan.conditions.first(), plan.conditions.last()];
+    let ends = [plan.conditions.first(), plan.conditions.get(1), plan.conditions.last()];
     let several = ends.into_iter().flatten().any(|other| other.template != condition.template);
-    let command = (several && *axis != Axis::Command).then(|| condition.template.clone());
-    let kept = condition.parameters.iter().filter(|(name, _)| !omitted(name) && !axis.is_parameter(name));
+    let open = |name: &str| omitted(name) || axis.is_parameter(name);
+    let command = (several && *axis != Axis::Command).then(|| plan.label_over(condition, open));
+    let in_command_label = |name: &str| *axis == Axis::Command && plan.varies_within_groups(name);
+    let kept = condition.parameters.iter().filter(|(name, _)| !open(name) && !in_command_label(name));
     let case = condition.case.clone().filter(|_| *axis != Axis::Case);
     command.into_iter().chain(kept.map(|(name, value)| format!("{name}={value}"))).chain(case).join(" ")
+}
+
+/// A dataset's name, with the parameters filled in where it begins with its command.
+fn dataset_label(plan: &Plan, condition: &Condition) -> String {
+    let dataset = plan.dataset(condition);
+    let is_open = |name: &str| plan.axis.is_parameter(name) || matches!(Role::of(name), Role::Resource(_));
+    match dataset.strip_prefix(&condition.template) {
+        Some(rest) => plan.label_over(condition, is_open) + rest,
+        None => dataset,
+    }
 }
 
 /// What a condition solves, and the resources that it does so with.
 fn dataset_and_resources(plan: &Plan, condition: &Condition) -> String {
     let resources = Role::WORKERS.names().chain(Role::PLACEMENT.names());
     let resources = resources.filter_map(|name| Some(format!("{name}={}", condition.parameter(name)?)));
-    let dataset = Some(plan.dataset(condition)).filter(|dataset| !dataset.is_empty());
+    let dataset = Some(dataset_label(plan, condition)).filter(|dataset| !dataset.is_empty());
     dataset.into_iter().chain(resources).join(" ")
 }
 
@@ -160,7 +172,7 @@ fn single_thread(report: &Report, plan: &Plan, time: &Column) -> Vec<Contrast> {
     let alone =
         timed(report).filter(|(_, row, _)| row.condition.worker_count().is_none_or(|workers| workers == 1));
     let mut contrasts = Vec::new();
-    for (dataset, rows) in gather(alone.map(|(at, row, _)| (plan.dataset(&row.condition), at))) {
+    for (dataset, rows) in gather(alone.map(|(at, row, _)| (dataset_label(plan, &row.condition), at))) {
         let (references, others): (Vec<usize>, Vec<usize>) = rows.into_iter().partition(is_reference);
         for other in others {
             let beside =

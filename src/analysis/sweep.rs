@@ -22,18 +22,15 @@ pub(super) fn sweeps(report: &Report, plan: &Plan, time: &Column) -> Vec<Sweep> 
             (label, (curve, at))
         });
         for (label, members) in gather(places) {
-            let unit = |(_, at): &(&str, usize)| {
+            let unit = |(_, at): &(String, usize)| {
                 report.rows[*at].work.as_ref().filter(|it| it.amount > 0.0).map(|it| &it.unit)
             };
             let work_unit = members.iter().map(unit).all_equal_value().ok().flatten().cloned();
-            let curve = |(label, rows): (&str, Vec<usize>)| {
+            let curve = |(label, rows): (String, Vec<usize>)| {
                 let points = rows
                     .into_iter()
                     .filter_map(|at| point(at, &report.rows[at], parameter, work_unit.is_some()));
-                Curve {
-                    label: label.into(),
-                    points: points.sorted_by(|a, b| a.at.total_cmp(&b.at)).collect(),
-                }
+                Curve { label, points: points.sorted_by(|a, b| a.at.total_cmp(&b.at)).collect() }
             };
             let curves: Vec<Curve> = gather(members).into_iter().map(curve).collect();
             if curves.iter().any(|curve| curve.points.len() >= 3) {
@@ -49,13 +46,16 @@ pub(super) fn sweeps(report: &Report, plan: &Plan, time: &Column) -> Vec<Sweep> 
 }
 
 /// The label of a condition's sweep, and that of its curve.
-fn place<'a>(plan: &Plan, condition: &'a Condition, swept: &str) -> (String, &'a str) {
+fn place(plan: &Plan, condition: &Condition, swept: &str) -> (String, String) {
     let rival = match &plan.axis {
         Axis::Parameter(axis) if axis != swept => condition.parameter(axis),
         Axis::Case => condition.case.as_deref(),
         _ => None,
     };
-    let (axis, curve) = rival.map_or((&Axis::Command, condition.template.as_str()), |it| (&plan.axis, it));
+    let (axis, curve) = match rival {
+        Some(rival) => (&plan.axis, rival.into()),
+        None => (&Axis::Command, plan.command_label(condition, |name| name == swept)),
+    };
     (describe_without(plan, condition, axis, |name| name == swept), curve)
 }
 

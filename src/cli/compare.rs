@@ -43,6 +43,7 @@ pub fn run(mut arguments: Arguments) -> Result<u8, Error> {
     let outputs = arguments.outputs.check(None)?;
     arguments.old.extend(arguments.old_path);
     arguments.new.extend(arguments.new_path);
+    outputs.targets.spare_results(&[&arguments.old[..], &arguments.new].concat())?;
     let (old, new) = (read_side(&arguments.old)?, read_side(&arguments.new)?);
     let mut judged = new.config.plan.clone();
     // A gate that the new campaign set among its own rows was not meant for this comparison.

@@ -8,6 +8,7 @@ mod files;
 mod measure;
 mod merge;
 mod outputs;
+mod overwrite;
 mod printed;
 mod progress;
 mod report;
@@ -21,17 +22,23 @@ mod verify;
 
 pub use arguments::command;
 
+use crate::record::Credentials;
 use crate::sys::identity;
 use crate::{analysis, campaign, evidence, host, import, launch, plan, render};
 use arguments::{Arguments, Subcommand};
 use clap::{CommandFactory, FromArgMatches};
 use std::io::Write;
 use std::path::Path;
+use std::sync::OnceLock;
+
+/// Those of the plan that is being run. No message may show them.
+static CREDENTIALS: OnceLock<Credentials> = OnceLock::new();
 
 /// What stops the driver. A command's failure is not one: it is data, and is in the report.
 #[derive(Debug, thiserror::Error)]
 enum Error {
-    #[error(transparent)]
+    /// It may quote a command or a line of a file, whose credentials are not known yet.
+    #[error("{}", plan::conceal(&.0.0))]
     Plan(#[from] plan::Error),
     #[error(transparent)]
     Campaign(#[from] campaign::Error),
@@ -125,6 +132,7 @@ fn exit_status(outcome: Result<u8, Error>) -> u8 {
 
 /// Writes to standard error. Users' text in `message` cannot drive the terminal.
 fn say(message: &str) {
+    let message = CREDENTIALS.get().map_or(message.into(), |credentials| credentials.conceal(message));
     let lines: Vec<_> = message.lines().map(render::plain).collect();
     // There is nowhere left to report a failure to.
     let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));

@@ -1,12 +1,12 @@
 //! Where a report goes: the screen, and each file. Paths are checked before anything is measured.
 
-use super::{Error, cannot, say};
+use super::overwrite::Targets;
+use super::{Error, cannot, say, typing};
 use crate::analysis::{self, History, Report};
 use crate::evidence::Replacement;
 use crate::record::Evidence;
 use crate::render;
 use clap::{Args, ValueEnum};
-use itertools::Itertools;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -94,18 +94,20 @@ enum Style {
 
 enum Destination {
     Stdout,
-    File(Replacement),
+    File(Replacement, PathBuf),
 }
 
 impl Destination {
-    fn check(path: &Path) -> Result<Self, Error> {
-        Ok(if path.as_os_str() == "-" { Self::Stdout } else { Self::File(Replacement::check(path)?) })
+    /// The path, if a file there holds something.
+    fn occupied(&self) -> Option<&Path> {
+        let Self::File(file, path) = self else { return None };
+        file.target()?.metadata().is_ok_and(|file| file.len() > 0).then_some(path)
     }
 
     fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
         match self {
             Self::Stdout => to_stdout(content),
-            Self::File(file) => Ok(file.write(content)?),
+            Self::File(file, _) => Ok(file.write(content)?),
         }
     }
 }
@@ -129,6 +131,7 @@ struct Export {
 }
 
 pub struct Outputs {
+    pub targets: Targets,
     exports: Vec<Export>,
     plots: Option<PathBuf>,
     digests: Option<Destination>,
@@ -144,38 +147,34 @@ impl OutputArguments {
         {
             std::fs::create_dir_all(folder).map_err(cannot(format!("create {}", folder.display())))?;
         }
+        let mut targets = Targets::default();
+        let mut destination = |flag: &str, path: &Path| {
+            if path.as_os_str() == "-" {
+                return Ok(Destination::Stdout);
+            }
+            let flag = flag.replace('_', "-");
+            typing::check_export_name(&flag, path)?;
+            targets.add(&flag, path, folder)?;
+            Ok::<_, Error>(Destination::File(Replacement::check(path)?, path.into()))
+        };
         let export = |(flag, path, report, history): (_, PathBuf, _, _)| {
-            Ok(Export { flag, to: Destination::check(&path)?, report, history })
+            Ok(Export { flag, to: destination(flag, &path)?, report, history })
         };
         let exports = given.into_iter().map(export).collect::<Result<Vec<_>, Error>>()?;
-        let digests = self.write_digests.as_deref().map(Destination::check).transpose()?;
-        let files = exports.iter().map(|export| &export.to).chain(&digests).filter_map(|to| match to {
-            Destination::File(file) => file.target(),
-            Destination::Stdout => None,
-        });
-        if let Some(path) = files.clone().duplicates().next() {
-            return Err(Error::Usage(format!("two exports would both be written to {}", path.display())));
-        }
-        let in_evidence = |path: &Path| {
-            let parent = path.parent().unwrap_or(path);
-            crate::evidence::is_own_file(path)
-                && (crate::evidence::is_campaign(parent)
-                    || folder.and_then(|it| it.canonicalize().ok()) == parent.canonicalize().ok())
-        };
-        if let Some(path) = files.into_iter().find(|path| in_evidence(path)) {
-            return Err(Error::Usage(format!(
-                "an export would overwrite the evidence in {}",
-                path.display()
-            )));
-        }
+        let digests =
+            self.write_digests.as_deref().map(|path| destination("write-digests", path)).transpose()?;
         if let Some(plots) = &self.export_svg {
-            Replacement::check(&if plots.is_dir() {
+            // Which plots there will be is not known yet, so any picture in the folder may be replaced.
+            let files = plots.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            let mut pictures = files.filter(|path| path.extension().is_some_and(|it| it == "svg"));
+            pictures.try_for_each(|path| targets.add("export-svg", &path, folder))?;
+            Replacement::check(&if plots.exists() {
                 plots.join("plot.svg")
             } else {
                 plots.components().collect()
             })?;
         }
-        Ok(Outputs { exports, plots: self.export_svg, digests, style: self.style })
+        Ok(Outputs { targets, exports, plots: self.export_svg, digests, style: self.style })
     }
 }
 
@@ -189,6 +188,10 @@ impl Outputs {
         }
     }
 
+    pub fn writes_digests(&self) -> bool {
+        self.digests.is_some()
+    }
+
     pub fn show_environment(&self) -> bool {
         self.exports.iter().any(|export| export.flag == "export_html")
     }
@@ -199,8 +202,19 @@ impl Outputs {
         if self.style == Style::None || !self.screen_is_stderr() {
             complaints(report).for_each(|complaint| say(&complaint));
         }
-        let exports = self.exports.iter().map(|export| export.to.write(|out| (export.report)(report, out)));
-        exports.chain([self.write_plots(|| render::plots(report))]).fold(screen, Result::and)
+        let aborted = is_aborted(report);
+        let exports = self.exports.iter().map(|export| match export.to.occupied().filter(|_| aborted) {
+            Some(path) => {
+                say(&format!(
+                    "{} is left as it was, since the run stopped before each command was measured",
+                    path.display()
+                ));
+                Ok(())
+            }
+            None => export.to.write(|out| (export.report)(report, out)),
+        });
+        let plots = || if aborted { Vec::new() } else { render::plots(report) };
+        exports.chain([self.write_plots(plots)]).fold(screen, Result::and)
     }
 
     pub fn write_history(&self, history: &History) -> Result<(), Error> {
@@ -270,6 +284,21 @@ impl Outputs {
             }
             _ => to_stdout(|out| out.write_all(text(color(console::colors_enabled())).as_bytes())),
         }
+    }
+}
+
+/// Whether a run ended before it had anything that should replace earlier results: nothing was
+/// measured, or a command never worked and so stopped the others.
+fn is_aborted(report: &Report) -> bool {
+    let [campaign] = &report.campaigns[..] else { return false };
+    let never_worked = report.rows.iter().any(|row| row.processes == 0 && row.failure.is_some());
+    match report.rows.iter().any(|row| row.processes > 0) {
+        true => {
+            never_worked
+                && campaign.config.imported_from.is_none()
+                && !campaign.config.plan.running.keep_going
+        }
+        false => never_worked || campaign.interruption.is_some() || report.exit_status() == 1,
     }
 }
 

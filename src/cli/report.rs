@@ -47,6 +47,7 @@ pub fn derive(evidence: &Evidence, emit: evidence::Emit) -> std::io::Result<()> 
 
 pub fn run(Arguments { paths, history, judging, outputs }: Arguments) -> Result<u8, Error> {
     let outputs = outputs.check(None)?;
+    outputs.targets.spare_results(&paths)?;
     if history || paths.len() > 1 && paths.iter().any(|path| evidence::is_campaign(path)) {
         if !judging.fail_above.is_empty() {
             return Err(Error::Usage("a trend has no gate; `benchdrive compare` has".into()));

@@ -2,7 +2,7 @@
 
 use super::measure::{self, Folder, Root};
 use super::outputs::OutputArguments;
-use super::{Error, cannot, dry_run, files, read_text};
+use super::{CREDENTIALS, Error, cannot, dry_run, files, read_text, typing};
 use crate::evidence::{self, Store};
 use crate::plan::{self, Layer, Request, Settings, Source};
 use crate::record::{Config, Evidence, FORMAT_VERSION, Metric, Plan};
@@ -81,14 +81,24 @@ fn run(
     plan.directory = directory.components().collect::<PathBuf>().into();
     (plan.running.sudo, plan.running.as_root) = (shared.root.sudo, shared.root.as_root);
     check_counters(&mut plan, settings.judging.metrics.is_some_and(|metrics| metrics.where_available))?;
+    CREDENTIALS.get_or_init(|| plan.credentials.clone());
+    if settings.commands.checks_syntax() {
+        typing::check_wildcards(&plan)?;
+    }
     files::check(&plan)?;
     plan.sources.extend(files::implied_sources(&plan));
     if shared.dry_run {
         campaign::resolve_executables(&mut plan);
+        plan.conceal_all();
         return dry_run::run(&plan, guardian);
     }
     shared.out.as_deref().map_or(Ok(()), Store::check_vacant)?;
     let outputs = shared.outputs.check(shared.out.as_deref())?;
+    // The digests that a run requires may be written again by it.
+    let digests = settings.kernels.digests.iter().filter(|_| !outputs.writes_digests());
+    let read: Vec<_> =
+        settings.machine.preset.iter().chain(digests).filter(|it| it.exists()).cloned().collect();
+    outputs.targets.spare_plan(&plan, &read, shared.out.as_deref())?;
 
     let guardian = shared.root.take_machine(guardian, &plan)?;
     let caught = signals::catch();

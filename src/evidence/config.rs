@@ -11,6 +11,7 @@ use std::path::Path;
 fn essence(plan: &Plan) -> Plan {
     let mut plan = Plan { shard: None, directory: OsText::default(), ..plan.clone() };
     plan.running.sudo = false;
+    plan.conceal_all();
     for condition in &mut plan.conditions {
         condition.directory = None;
         condition.executable.iter_mut().for_each(|executable| executable.path = OsText::default());
@@ -67,6 +68,7 @@ fn rebase_paths(plan: &mut Plan, from: &Path, to: &Path) {
 pub fn to_bytes(config: &Config) -> Vec<u8> {
     let mut config = config.clone();
     abbreviate_home(&mut config.plan);
+    config.plan.conceal_all();
     let mut bytes = Vec::new();
     Chain::default().write(&serde_json::to_vec_pretty(&config).expect("a config is JSON"), &mut bytes);
     bytes

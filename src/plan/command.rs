@@ -1,129 +1,233 @@
-//! The user's commands, at each point of the grid, to conditions.
+//! The user's commands and parameters in; each condition, under a name of its own, out.
 
-use super::Error;
-use super::grid::{Point, check_size, fill};
+use super::grid::{Parameter, Point, check_size, points};
 use super::settings::Commands;
-use crate::record::{Condition, Hooks, OsText, Output};
+use super::source::Source;
+use super::{Error, syntax};
+use crate::record::{Condition, Hooks, mentions, with_parameters};
 use itertools::Itertools;
-use std::collections::{BTreeMap, HashSet};
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
 
-/// A command as it was given. What a suite sets here wins over the settings for all commands.
-#[derive(Clone, Debug, Default)]
-pub struct Source {
-    pub text: Text,
-    pub name: Option<String>,
-    pub setup: Option<String>,
-    pub prepare: Option<String>,
-    pub conclude: Option<String>,
-    pub cleanup: Option<String>,
-    pub env: Option<String>,
-    pub input: Option<OsString>,
-    pub output: Option<OsString>,
-    pub digest: Option<String>,
+pub struct Grid<'a> {
+    pub sources: &'a [Source],
+    pub parameters: &'a [Parameter],
+    pub flags: &'a Commands,
 }
 
-#[derive(Clone, Debug)]
-pub enum Text {
-    /// To be split, or handed to the shell.
-    Line(OsString),
-    /// Already split.
-    Words(Vec<OsString>),
-}
-
-impl Default for Text {
-    fn default() -> Self {
-        Self::Words(Vec::new())
-    }
-}
-
-impl Source {
-    pub fn line(line: OsString) -> Self {
-        Self { text: Text::Line(line), ..Self::default() }
-    }
-
-    pub fn words(words: Vec<OsString>) -> Self {
-        Self { text: Text::Words(words), ..Self::default() }
-    }
-}
-
-/// The shell of the hooks, and whether the commands go through it too.
-pub fn shell(flags: &Commands) -> Result<(Vec<String>, bool), Error> {
-    let sh = vec!["sh".to_owned()];
-    match flags.shell.as_deref() {
-        None => Ok((sh, flags.default_shell)),
-        Some("none") => Ok((sh, false)),
-        Some("default") => Ok((sh, true)),
-        Some(text) => match shell_words::split(text) {
-            Ok(words) if !words.is_empty() => Ok((words, true)),
-            _ => Err(Error(format!("--shell {text:?} is not a command"))),
-        },
-    }
-}
-
-/// Each source at each point, the sources changing fastest; before them all, `--reference`.
-pub fn conditions(sources: &[Source], points: &[Point], flags: &Commands) -> Result<Vec<Condition>, Error> {
-    let reference = (flags.reference.clone())
-        .map(|line| Source { name: flags.reference_name.clone(), ..Source::line(line) });
-    let (extra, total) = (usize::from(reference.is_some()), sources.len() * points.len());
-    let names = flags.command_name.len();
-    if names > sources.len() && names != total {
-        return Err(Error(format!("-n is given {names} times, for {total} commands")));
-    }
-    let mut conditions = Vec::new();
-    if let Some(source) = &reference {
-        let place = Place { source: 0, sources: sources.len() + 1, condition: 0, conditions: total + 1 };
-        conditions.push(condition(source, &Point::new(), place, flags)?);
-    }
-    let mut templates = Uniques::default();
-    let template_of: Vec<_> = (sources.iter().enumerate())
-        .map(|(at, source)| {
-            let name = source.name.as_ref().or(flags.command_name.get(at).filter(|_| names <= sources.len()));
-            templates.claim(name.cloned().unwrap_or_else(|| command_line(&source.text, &Point::new())))
-        })
-        .collect();
-    let mut bytes = 0;
-    for (index, (point, (at, source))) in
-        points.iter().cartesian_product(sources.iter().enumerate()).enumerate()
-    {
-        let place = Place {
-            source: at + extra,
-            sources: sources.len() + extra,
-            condition: index + extra,
-            conditions: total + extra,
-        };
-        let own_name = names == total && names > sources.len();
-        let name = source.name.as_ref().or(flags.command_name.get(if own_name { index } else { at }));
-        let source = Source { name: name.cloned(), ..source.clone() };
-        let mut condition = condition(&source, point, place, flags)?;
-        if own_name {
-            condition.name = fill_text(name.expect("each has one"), point);
+impl Grid<'_> {
+    /// `--reference`, and then each command at each point, the commands changing fastest. A command
+    /// is not repeated for a parameter that only other commands use.
+    pub fn conditions(&self, cases: usize) -> Result<Vec<Condition>, Error> {
+        let Self { sources, parameters, flags } = *self;
+        let points = points(parameters, sources.len() * cases)?;
+        let reference = (flags.reference.clone())
+            .map(|line| Source { name: flags.reference_name.clone(), ..Source::line(line) });
+        let extra = usize::from(reference.is_some());
+        let (commands, total) = (extra + sources.len(), extra + sources.len() * points.len());
+        let names = &flags.command_name;
+        if names.len() > sources.len() && names.len() != total - extra {
+            return Err(Error(format!("-n is given {} times, for {} commands", names.len(), total - extra)));
         }
-        bytes += text_bytes(&condition);
-        check_size(total, bytes)?;
-        conditions.push(Condition { template: template_of[at].clone(), ..condition });
+        let names_each_condition = names.len() > sources.len();
+        // `at` counts the commands, and `index` the conditions of the whole grid.
+        let completed = |at: usize, index: usize| {
+            let source = at
+                .checked_sub(extra)
+                .map_or(reference.as_ref(), |at| sources.get(at))
+                .expect("it counts them");
+            let name = (if names_each_condition { index } else { at })
+                .checked_sub(extra)
+                .and_then(|at| names.get(at));
+            Place { at, commands, index, total }.complete(source, name, flags)
+        };
+        let firsts: Vec<Source> = (0..commands).map(|at| completed(at, at)).try_collect()?;
+        let counts =
+            [&flags.setup, &flags.prepare, &flags.conclude, &flags.cleanup, &flags.env].map(Vec::len);
+        let set_one_by_one = names_each_condition
+            || counts
+                .into_iter()
+                .chain([flags.input.len(), flags.output.len()])
+                .any(|count| count > commands);
+        let unused = |parameter: &Parameter| !firsts[extra..].iter().any(|it| it.uses(&parameter.name));
+        if !set_one_by_one {
+            parameters
+                .iter()
+                .filter(|it| unused(it) && !it.implied)
+                .try_for_each(|it| self.check_spelling(it, &firsts))?;
+        }
+        let always = parameters.iter().map(|it| set_one_by_one || it.implied || unused(it)).collect_vec();
+
+        let origin = Point::default();
+        let grid = points.iter().cartesian_product(extra..commands);
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        for (index, (point, at)) in (0..extra).map(|at| (&origin, at)).chain(grid).enumerate() {
+            let Some(point) =
+                point.narrowed(parameters, |which, name| always[which] || firsts[at].uses(name))
+            else {
+                continue;
+            };
+            let source = completed(at, index)?;
+            let condition = source.condition(&point, flags)?;
+            let texts = condition.env.values().chain(condition.hooks.scripts()).chain(&source.name);
+            bytes += 2 * condition.command.len() + texts.map(String::len).sum::<usize>();
+            check_size(total, bytes)?;
+            rows.push((at, source, point, condition));
+        }
+
+        let naming = Naming::new(parameters, rows.iter().map(|(_, source, ..)| source));
+        let (templates, mut taken) = (naming.templates(&firsts, !names_each_condition), Numbering::default());
+        let named = |(at, source, point, condition): (usize, Source, Point, Condition)| {
+            let name = naming.name(&source, &point, names_each_condition);
+            Condition { name: taken.claim(name), template: templates[at].clone(), ..condition }
+        };
+        Ok(rows.into_iter().map(named).collect())
     }
-    let mut names = Uniques::default();
-    conditions
-        .iter_mut()
-        .for_each(|condition| condition.name = names.claim(std::mem::take(&mut condition.name)));
-    Ok(conditions)
+
+    /// A parameter that nothing uses only repeats the commands. That is a mistake where one of them
+    /// has a placeholder that nothing fills, or reads the parameter as a shell's variable.
+    fn check_spelling(&self, Parameter { name, .. }: &Parameter, sources: &[Source]) -> Result<(), Error> {
+        let is_word = |it: char| it.is_alphanumeric() || it == '_';
+        for source in sources {
+            let line = source.line.to_string_lossy();
+            let braced = line.split('{').skip(1).filter_map(|piece| Some(piece.split_once('}')?.0));
+            let mut unknown =
+                braced.filter(|word| !word.is_empty() && self.parameters.iter().all(|it| it.name != *word));
+            let is_near = |word: &&str| {
+                word.eq_ignore_ascii_case(name)
+                    || strsim::osa_distance(word.trim(), name) <= 1 + name.len() / 4
+            };
+            let mut variables =
+                line.split('$').skip(1).filter_map(|piece| piece.split(|it| !is_word(it)).next());
+            let misspelled = unknown.find(is_near).map(|word| format!("{{{word}}}"));
+            if let Some(typed) = misspelled.or(variables.contains(&name.as_str()).then(|| format!("${name}")))
+            {
+                return Err(Error(format!(
+                    "no command uses the parameter {name}. Write {{{name}}} for {typed} in {line:?}"
+                )));
+            }
+        }
+        Ok(())
+    }
 }
 
-fn text_bytes(Condition { name, command, env, hooks, .. }: &Condition) -> usize {
-    let hooks = [&hooks.setup, &hooks.prepare, &hooks.conclude, &hooks.cleanup].into_iter().flatten();
-    [name, command].into_iter().chain(env.values()).chain(hooks).map(String::len).sum()
+/// Where a condition stands, and so which of a repeated flag's values it gets.
+struct Place {
+    at: usize,
+    commands: usize,
+    index: usize,
+    total: usize,
+}
+
+impl Place {
+    fn pick<T: Clone>(&self, flag: &str, own: &Option<T>, given: &[T]) -> Result<Option<T>, Error> {
+        let shared = match given.len() {
+            0 | 1 => given.first(),
+            count if count == self.total => given.get(self.index),
+            count if count == self.commands => given.get(self.at),
+            count => {
+                let total = self.total;
+                return Err(Error(format!(
+                    "--{flag} is given {count} times; give it once, or once for each of the {total} commands"
+                )));
+            }
+        };
+        Ok(own.as_ref().or(shared).cloned())
+    }
+
+    /// `source`, with the flags' values for whatever it does not set itself.
+    fn complete(&self, source: &Source, name: Option<&String>, flags: &Commands) -> Result<Source, Error> {
+        let mut env =
+            syntax::assignments(&self.pick("env", &None, &flags.env)?.unwrap_or_default()).map_err(Error)?;
+        env.extend(source.env.clone());
+        Ok(Source {
+            name: source.name.as_ref().or(name).cloned(),
+            hooks: Hooks {
+                setup: self.pick("setup", &source.hooks.setup, &flags.setup)?,
+                prepare: self.pick("prepare", &source.hooks.prepare, &flags.prepare)?,
+                conclude: self.pick("conclude", &source.hooks.conclude, &flags.conclude)?,
+                cleanup: self.pick("cleanup", &source.hooks.cleanup, &flags.cleanup)?,
+            },
+            env,
+            input: self.pick("input", &source.input, &flags.input)?,
+            output: self.pick("output", &source.output, &flags.output)?,
+            ..source.clone()
+        })
+    }
+}
+
+/// What differs between the rows. Nothing else goes into their names.
+struct Naming<'a> {
+    parameters: Vec<&'a str>,
+    variables: BTreeSet<String>,
+}
+
+impl<'a> Naming<'a> {
+    fn new<'s>(parameters: &'a [Parameter], sources: impl Iterator<Item = &'s Source> + Clone) -> Self {
+        let variables = sources.clone().flat_map(|source| source.env.keys()).unique();
+        let differs = |name: &&String| !sources.clone().map(|source| source.env.get(*name)).all_equal();
+        Self {
+            parameters: parameters
+                .iter()
+                .filter(|it| it.values.len() > 1)
+                .map(|it| it.name.as_str())
+                .collect(),
+            variables: variables.filter(differs).cloned().collect(),
+        }
+    }
+
+    /// The variables that differ between commands, or that show a parameter which the command does not.
+    fn variables<'s>(&self, source: &'s Source) -> Vec<(&'s String, &'s String)> {
+        let shows =
+            |value: &str, name: &str| mentions(value, name) && !mentions(source.line.as_bytes(), name);
+        let tells = |(name, value): &(&String, &String)| {
+            self.variables.contains(*name) || self.parameters.iter().any(|parameter| shows(value, parameter))
+        };
+        source.env.iter().filter(tells).collect()
+    }
+
+    fn command(&self, source: &Source, point: &Point) -> String {
+        let assignment = |(name, value): (&String, &String)| {
+            format!("{name}={} ", shell_words::quote(&point.fill_labels(value.as_ref()).to_string_lossy()))
+        };
+        let command = source.command(|text| point.fill_labels(text));
+        format!("{}{}", self.variables(source).into_iter().map(assignment).join(""), command.display())
+    }
+
+    /// A name that the user gave to this very condition is `whole`, and gets no parameters added.
+    fn name(&self, source: &Source, point: &Point, whole: bool) -> String {
+        let (text, templates) = match &source.name {
+            Some(name) => (point.fill_labels(name.as_ref()).display().to_string(), vec![name.as_bytes()]),
+            None => {
+                let values = self.variables(source).into_iter().map(|(_, value)| value.as_bytes());
+                (self.command(source, point), values.chain([source.line.as_bytes()]).collect())
+            }
+        };
+        let is_unseen =
+            |name: &str| self.parameters.contains(&name) && !templates.iter().any(|it| mentions(it, name));
+        with_parameters(text, point.labels().iter().filter(|(name, _)| !whole && is_unseen(name)))
+    }
+
+    /// What each command is called before its parameters are filled in.
+    fn templates(&self, sources: &[Source], named: bool) -> Vec<String> {
+        let (lines, mut taken) = (sources.iter().counts_by(|source| &source.line), Numbering::default());
+        let template = |source: &Source| match source.name.as_ref().filter(|_| named) {
+            Some(name) => name.clone(),
+            None if lines[&source.line] > 1 => self.command(source, &Point::default()),
+            None => source.line.display().to_string(),
+        };
+        sources.iter().map(|source| taken.claim(template(source))).collect()
+    }
 }
 
 /// Numbers the second and later uses of a name.
 #[derive(Default)]
-struct Uniques {
+struct Numbering {
     taken: HashSet<String>,
-    uses: BTreeMap<String, usize>,
+    uses: HashMap<String, usize>,
 }
 
-impl Uniques {
+impl Numbering {
     fn claim(&mut self, name: String) -> String {
         let uses = self.uses.entry(name.clone()).or_default();
         loop {
@@ -133,179 +237,5 @@ impl Uniques {
                 return candidate;
             }
         }
-    }
-}
-
-/// Which of a repeated flag's values is a condition's.
-#[derive(Clone, Copy)]
-struct Place {
-    source: usize,
-    sources: usize,
-    condition: usize,
-    conditions: usize,
-}
-
-impl Place {
-    fn pick<'a, T>(self, flag: &str, own: &'a Option<T>, given: &'a [T]) -> Result<Option<&'a T>, Error> {
-        let shared = match given.len() {
-            0 | 1 => given.first(),
-            count if count == self.conditions => given.get(self.condition),
-            count if count == self.sources => given.get(self.source),
-            count => {
-                let commands = self.conditions;
-                return Err(Error(format!(
-                    "--{flag} is given {count} times; give it once, or once for each of the {commands} commands"
-                )));
-            }
-        };
-        Ok(own.as_ref().or(shared))
-    }
-}
-
-fn condition(source: &Source, point: &Point, place: Place, flags: &Commands) -> Result<Condition, Error> {
-    let hook =
-        |flag, own, given| Ok(place.pick(flag, own, given)?.map(|text: &String| fill_text(text, point)));
-    let mut assignments = place.pick("env", &None, &flags.env)?.cloned().unwrap_or_default();
-    assignments.extend(source.env.iter().flat_map(|own| [" ", own]));
-    let env = environment(&assignments, point)?;
-    let input = place.pick("input", &source.input, &flags.input)?.filter(|input| *input != "null");
-    let output = place.pick("output", &source.output, &flags.output)?;
-    let (shell, through_shell) = shell(flags)?;
-    let command = command_line(&source.text, point);
-
-    let settings = env.iter().map(|(name, value)| format!("{name}={} ", shell_words::quote(value))).join("");
-    let (name, searched) = match &source.name {
-        Some(name) => (fill_text(name, point), name.clone()),
-        None => (settings + &command, command_line(&source.text, &Point::new()) + &assignments),
-    };
-    let mut unseen = point.iter().filter(|(name, _)| !searched.contains(&format!("{{{name}}}"))).peekable();
-    let name = match unseen.peek() {
-        Some(_) => format!("{name} ({})", unseen.map(|(name, value)| format!("{name}={value}")).join(", ")),
-        None => name,
-    };
-    let words = if through_shell {
-        let script = match &source.text {
-            Text::Line(line) => fill_os(line, point),
-            Text::Words(words) => {
-                narrow(&shell_words::join(words.iter().map(|word| widen(&fill_os(word, point)))))
-            }
-        };
-        shell.into_iter().map(Into::into).chain(["-c".into(), script]).collect()
-    } else {
-        split(&source.text, point, flags.no_shell || flags.shell.is_some())?
-    };
-    Ok(Condition {
-        template: name.clone(),
-        name,
-        command,
-        parameters: point.clone(),
-        argv: words.into_iter().map(OsText::from).collect(),
-        through_shell,
-        env,
-        input: input.map(|path| fill_os(path, point).into()),
-        output: if flags.show_output { Output::Inherit } else { sink(output, point)? },
-        hooks: Hooks {
-            setup: hook("setup", &source.setup, &flags.setup)?,
-            prepare: hook("prepare", &source.prepare, &flags.prepare)?,
-            conclude: hook("conclude", &source.conclude, &flags.conclude)?,
-            cleanup: hook("cleanup", &source.cleanup, &flags.cleanup)?,
-        },
-        expected_digest: source.digest.clone(),
-        ..Condition::default()
-    })
-}
-
-fn fill_os(template: &OsStr, point: &Point) -> OsString {
-    OsString::from_vec(fill(template.as_bytes(), point))
-}
-
-fn fill_text(template: &str, point: &Point) -> String {
-    fill_os(template.as_ref(), point).display().to_string()
-}
-
-fn command_line(text: &Text, point: &Point) -> String {
-    let show = |word| fill_os(word, point).display().to_string();
-    match text {
-        Text::Line(line) => show(line),
-        Text::Words(words) => words.iter().map(|word| shell_words::quote(&show(word)).into_owned()).join(" "),
-    }
-}
-
-/// Each byte as one character, so that the splitter, which takes only text, can split any bytes.
-fn widen(bytes: &OsStr) -> String {
-    bytes.as_bytes().iter().map(|&byte| char::from(byte)).collect()
-}
-
-fn narrow(text: &str) -> OsString {
-    OsString::from_vec(text.chars().map(|char| char as u8).collect())
-}
-
-fn split(text: &Text, point: &Point, literal: bool) -> Result<Vec<OsString>, Error> {
-    let refuse = |problem: String| Error(format!("cannot run {:?}: {problem}", command_line(text, point)));
-    let words: Vec<OsString> = match text {
-        Text::Words(words) => words.iter().map(|word| fill_os(word, point)).collect(),
-        Text::Line(line) => {
-            let line = widen(&fill_os(line, point));
-            if let Some(word) = shell_syntax(&line).filter(|_| !literal) {
-                return Err(refuse(format!(
-                    "without a shell, {:?} would be an argument. Add -S to use a shell; --input, --output and \
-                     --env need none. -N passes it as it is",
-                    narrow(word)
-                )));
-            }
-            let words = shell_words::split(&line).map_err(|error| refuse(error.to_string()))?;
-            words.iter().map(|word| narrow(word)).collect()
-        }
-    };
-    if words.is_empty() { Err(refuse("the command is empty".into())) } else { Ok(words) }
-}
-
-/// The first unquoted word that only a shell would understand.
-fn shell_syntax(line: &str) -> Option<&str> {
-    let mut start = 0;
-    for piece in line.split_inclusive([' ', '\t', '\n']) {
-        let (before, word) = (&line[..start], piece.trim_ascii_end());
-        start += piece.len();
-        let plain = !word.contains(['\\', '\'', '"']);
-        let redirects = word.trim_start_matches(|char: char| char.is_ascii_digit()).starts_with(['<', '>']);
-        let joins =
-            ["|", "||", "|&", "&", "&&"].contains(&word) || word.starts_with("&>") || word.ends_with(';');
-        let assigns =
-            before.trim_ascii().is_empty() && word.split_once('=').is_some_and(|(name, _)| is_variable(name));
-        let unquoted = || !before.ends_with("\\ ") && shell_words::split(before).is_ok();
-        if assigns || (redirects || joins && plain) && unquoted() {
-            return Some(word);
-        }
-    }
-    None
-}
-
-fn is_variable(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|char| char == '_' || char.is_ascii_alphanumeric())
-}
-
-fn environment(assignments: &str, point: &Point) -> Result<BTreeMap<String, String>, Error> {
-    let refuse =
-        || Error(format!("--env {assignments:?} is not a list of assignments such as 'A=1 B=\"x y\"'"));
-    let assignment = |word: &String| {
-        let (name, value) = word.split_once('=').filter(|(name, _)| is_variable(name)).ok_or_else(refuse)?;
-        Ok((name.to_owned(), fill_text(value, point)))
-    };
-    shell_words::split(assignments).map_err(|_| refuse())?.iter().map(assignment).collect()
-}
-
-fn sink(output: Option<&OsString>, point: &Point) -> Result<Output, Error> {
-    let Some(output) = output else { return Ok(Output::Discard) };
-    match output.as_bytes() {
-        b"discard" => Ok(Output::Discard),
-        b"null" => Ok(Output::Null),
-        b"pipe" => Ok(Output::Pipe),
-        b"inherit" => Ok(Output::Inherit),
-        path if path.contains(&b'/') => Ok(Output::File(fill_os(output, point).into())),
-        _ => Err(Error(format!(
-            "--output is null, pipe, inherit or a path; for a file here, write ./{}",
-            output.display()
-        ))),
     }
 }

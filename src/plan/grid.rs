@@ -2,41 +2,102 @@
 
 use super::settings::Commands;
 use super::{Error, MOST_CONDITIONS, MOST_TEXT_BYTES};
-use crate::record::{Axis, REVISION, Role, numeric};
+use crate::record::{Axis, REVISION, Role, fill, numeric};
 use itertools::Itertools;
 use rust_decimal::Decimal;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
-    pub values: Vec<String>,
-    /// Its values came from a range of powers: they are sizes, which nobody means to rank.
-    sweep: bool,
+    pub values: Vec<Value>,
+    /// It acts on every command, even on one that has no placeholder for it.
+    pub implied: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Value {
+    /// What people read, such as `2^10`.
+    pub label: String,
+    /// What programs get where that differs, such as `1024`.
+    number: Option<String>,
+}
+
+impl From<String> for Value {
+    fn from(label: String) -> Self {
+        Self { label, number: None }
+    }
 }
 
 /// One value of each parameter.
-pub type Point = Vec<(String, String)>;
+#[derive(Clone, Default)]
+pub struct Point<'a>(Vec<(&'a str, &'a Value)>);
+
+impl Point<'_> {
+    /// `template` as a program gets it.
+    pub fn fill(&self, template: &OsStr) -> OsString {
+        self.fill_by(template, |value| value.number.as_ref().unwrap_or(&value.label))
+    }
+
+    /// `template` as people read it.
+    pub fn fill_labels(&self, template: &OsStr) -> OsString {
+        self.fill_by(template, |value| &value.label)
+    }
+
+    fn fill_by(&self, template: &OsStr, spell: fn(&Value) -> &String) -> OsString {
+        let value_of =
+            |wanted: &str| self.0.iter().find(|(name, _)| *name == wanted).map(|(_, value)| spell(value));
+        OsString::from_vec(fill(template.as_bytes(), value_of))
+    }
+
+    pub fn labels(&self) -> Vec<(String, String)> {
+        self.0.iter().map(|(name, value)| (name.to_string(), value.label.clone())).collect()
+    }
+
+    /// The point without the parameters that are not `used`. Of the points that differ only in
+    /// those, all but the first give `None`.
+    pub fn narrowed(&self, parameters: &[Parameter], used: impl Fn(usize, &str) -> bool) -> Option<Self> {
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            self.0.iter().enumerate().partition(|(at, (name, _))| used(*at, name));
+        let is_first =
+            dropped.iter().all(|(at, (_, value))| std::ptr::eq(*value, &parameters[*at].values[0]));
+        is_first.then(|| Self(kept.into_iter().map(|(_, pair)| *pair).collect()))
+    }
+}
 
 impl Parameter {
+    fn new(name: &str, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        let implied = name == REVISION || Role::of(name) == Role::PLACEMENT;
+        Self { name: name.into(), values: values.into_iter().map_into().collect(), implied }
+    }
+
     pub fn listed(name: &str, items: Vec<String>) -> Result<Self, Error> {
-        let mut parameter = Self { name: name.into(), values: Vec::new(), sweep: false };
+        let mut values = Vec::new();
         for item in items {
-            match item.split_once("..").and_then(|(low, high)| Some((power(low)?, power(high)?))) {
-                Some(((base, low), (other, high))) if base == other && low <= high => {
-                    parameter.values.extend((low..=high).map(|exponent| format!("{base}^{exponent}")));
-                    parameter.sweep = true;
+            match item.split_once("..").map(|(low, high)| [low, high].map(power)) {
+                None | Some([None, None]) => values.push(item.into()),
+                Some([Some((base, low)), Some((other, high))])
+                    if base == other && base > 1 && low <= high =>
+                {
+                    for exponent in low..=high {
+                        let label = format!("{base}^{exponent}");
+                        let number = base
+                            .checked_pow(exponent)
+                            .ok_or_else(|| Error(format!("{label} in {item} is too large")))?;
+                        values.push(Value { label, number: Some(number.to_string()) });
+                    }
                 }
                 Some(_) => {
-                    return Err(Error(format!("the sweep {item} must rise, with one base, as in 2^8..2^22")));
+                    return Err(Error(format!("the range {item} must rise, with one base, as in 2^8..2^22")));
                 }
-                None => parameter.values.push(item),
             }
-            check_size(parameter.values.len(), 0)?;
+            check_size(values.len(), 0)?;
         }
-        if parameter.values.is_empty() {
+        if values.is_empty() {
             return Err(Error(format!("the parameter {name} has no values")));
         }
-        Ok(parameter)
+        Ok(Self::new(name, values))
     }
 
     fn scanned(name: &str, low: &str, high: &str, step: Option<&str>) -> Result<Self, Error> {
@@ -59,12 +120,12 @@ impl Parameter {
         }
         let values = std::iter::successors(Some(first), |value| value.checked_add(by));
         let values = values.take_while(|value| *value <= last).take(MOST_CONDITIONS + 1);
-        Ok(Self { name: name.into(), values: values.map(|value| value.to_string()).collect(), sweep: false })
+        Ok(Self::new(name, values.map(|value| value.to_string())))
     }
 }
 
-fn power(text: &str) -> Option<(u32, u8)> {
-    let (base, exponent) = text.split_once('^')?;
+fn power(text: &str) -> Option<(u128, u32)> {
+    let (base, exponent) = text.trim().split_once('^')?;
     Some((base.parse().ok()?, exponent.parse().ok()?))
 }
 
@@ -74,8 +135,8 @@ pub fn parameters(mut matrix: Vec<Parameter>, flags: &Commands) -> Result<Vec<Pa
     if step.is_some() && flags.parameter_scan.is_empty() {
         return Err(Error("-D is the step of -P, which is not given".into()));
     }
-    let revisions = (!flags.revisions.is_empty())
-        .then(|| Ok(Parameter { name: REVISION.into(), values: flags.revisions.clone(), sweep: false }));
+    let revisions =
+        (!flags.revisions.is_empty()).then(|| Ok(Parameter::new(REVISION, flags.revisions.clone())));
     let lists =
         flags.parameter_list.iter().tuples().map(|(name, list)| Parameter::listed(name, split_list(list)));
     let scans = flags
@@ -121,22 +182,20 @@ pub fn check_size(conditions: usize, bytes: usize) -> Result<(), Error> {
 }
 
 /// Every combination, with the first parameter changing fastest, as hyperfine orders them.
-pub fn points(parameters: &[Parameter], per_point: usize) -> Result<Vec<Point>, Error> {
+pub fn points(parameters: &[Parameter], per_point: usize) -> Result<Vec<Point<'_>>, Error> {
     let size =
         parameters.iter().fold(per_point, |size, parameter| size.saturating_mul(parameter.values.len()));
     let held = |parameter: &Parameter| {
-        let longest = parameter.values.iter().map(String::len).max().unwrap_or_default();
+        let longest = parameter.values.iter().map(|value| value.label.len()).max().unwrap_or_default();
         size_of::<(String, String)>() + parameter.name.len() + longest
     };
     check_size(size, size.saturating_mul(parameters.iter().map(held).sum()))?;
-    let extend = |points: Vec<Point>, parameter: &Parameter| {
-        let pairs = parameter.values.iter().map(|value| (parameter.name.clone(), value.clone()));
-        pairs
-            .cartesian_product(&points)
-            .map(|(pair, point)| point.iter().cloned().chain([pair]).collect())
-            .collect()
-    };
-    Ok(parameters.iter().fold(vec![Point::new()], extend))
+    let mut points = vec![Point::default()];
+    for Parameter { name, values, .. } in parameters {
+        let pairs = values.iter().map(|value| (name.as_str(), value)).cartesian_product(&points);
+        points = pairs.map(|(pair, point)| Point([&point.0[..], &[pair]].concat())).collect();
+    }
+    Ok(points)
 }
 
 /// What a user most likely means to compare: revisions or backends, else the commands, else the
@@ -154,27 +213,12 @@ pub fn likely_axis(parameters: &[Parameter], commands: usize) -> Axis {
     if commands > 1 {
         return Axis::Command;
     }
-    let is_numeric = |parameter: &Parameter| parameter.values.iter().all(|value| numeric(value).is_some());
+    let is_numeric =
+        |parameter: &Parameter| parameter.values.iter().all(|value| numeric(&value.label).is_some());
+    // A range of powers gives sizes, which nobody means to rank.
+    let is_range = |parameter: &Parameter| parameter.values.iter().any(|value| value.number.is_some());
     varied()
-        .filter(|parameter| !parameter.sweep && Role::of(&parameter.name) == Role::Open)
+        .filter(|parameter| !is_range(parameter) && Role::of(&parameter.name) == Role::Open)
         .min_by_key(|parameter| is_numeric(parameter))
         .map_or(Axis::None, choice)
-}
-
-/// Replaces each `{name}` once, so that a value is never searched for placeholders.
-pub fn fill(template: &[u8], point: &[(String, String)]) -> Vec<u8> {
-    let mut filled = Vec::with_capacity(template.len());
-    let mut rest = template;
-    while let Some(at) = memchr::memchr(b'{', rest) {
-        let (before, after) = (&rest[..at], &rest[at + 1..]);
-        let placeholder = point.iter().find_map(|(name, value)| {
-            Some((value.as_str(), after.strip_prefix(name.as_bytes())?.strip_prefix(b"}")?))
-        });
-        let (text, after) = placeholder.unwrap_or(("{", after));
-        filled.extend_from_slice(before);
-        filled.extend_from_slice(text.as_bytes());
-        rest = after;
-    }
-    filled.extend_from_slice(rest);
-    filled
 }

@@ -8,19 +8,24 @@ mod judging;
 mod layer;
 mod preset;
 mod resolve;
+mod secrets;
 mod settings;
+mod source;
 mod suite;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod values;
 
 pub use crate::record::REVISION;
-pub use command::Source;
 pub use judging::judge;
 pub use layer::Layer;
 pub use resolve::{Request, resolve};
+pub use secrets::{conceal, conceal_suite};
 pub use settings::{JudgingSettings, MOST_LAUNCHES, Settings};
+pub use source::Source;
 pub use suite::{read_suite, suite_facts};
+pub use syntax::{assignments, needs_shell, needs_wildcards};
 
 /// The largest grid.
 pub const MOST_CONDITIONS: usize = 100_000;

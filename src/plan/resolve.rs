@@ -1,12 +1,13 @@
 //! Layers of settings and the user's commands to a plan, with every default filled in.
 
-use super::command::{self, Source};
+use super::command::Grid;
 use super::document::read_digests;
 use super::grid::{self, Parameter};
 use super::judging::judge;
 use super::layer::{Layer, combine};
 use super::settings::{Counting, Kernels, MOST_LAUNCHES, OrderName, Settings};
-use super::{Error, ReadFile, preset, values};
+use super::source::Source;
+use super::{Error, ReadFile, preset, secrets, values};
 use crate::record::{
     Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Role, Running, Sampling,
     ShownMetric,
@@ -42,15 +43,18 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
         ));
     }
 
-    let parameters = grid::parameters(request.matrix, commands)?;
-    let points = grid::points(&parameters, request.commands.len() * kernels.case.len().max(1))?;
-    let mut conditions = command::conditions(&request.commands, &points, commands)?;
-    if machine.placement.is_some()
+    let mut parameters = grid::parameters(request.matrix, commands)?;
+    let places_workers = machine.placement.is_some()
         || request.suite.is_some()
-        || parameters.iter().any(|it| Role::of(&it.name) == Role::PLACEMENT)
-    {
+        || parameters.iter().any(|it| Role::of(&it.name) == Role::PLACEMENT);
+    parameters.iter_mut().for_each(|it| it.implied |= places_workers && Role::of(&it.name) == Role::WORKERS);
+    let grid = Grid { sources: &request.commands, parameters: &parameters, flags: commands };
+    let mut conditions = grid.conditions(kernels.case.len().max(1))?;
+    if places_workers {
         conditions.iter_mut().try_for_each(place_workers)?;
     }
+    let first_point = &conditions[usize::from(commands.reference.is_some())..][..request.commands.len()];
+    let grouped_by = shared_parameters(first_point, &parameters, settings.judging.baseline.as_ref());
     let gated = !settings.judging.fail_above.is_empty();
     let rounds = in_rounds(counting).filter(|_| gated && has_setup_or_cleanup(&conditions));
     let each_round = rounds.as_ref().unwrap_or(counting);
@@ -62,6 +66,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
             None => grid::likely_axis(&parameters, request.commands.len()),
         },
         conditions,
+        grouped_by,
         order,
         // Shards that are started apart must agree on it.
         seed: counting.seed.unwrap_or(if counting.shard.is_some() { 0 } else { fresh_seed }),
@@ -103,7 +108,24 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
             "--valgrind measures only instructions; other metrics need a run of their own".into(),
         ));
     }
+    plan.credentials = secrets::of_plan(&plan, commands.build.as_deref());
+    plan.conceal_names();
     Ok((plan, settings))
+}
+
+/// Where commands have different parameters, those that the baseline shares with another command.
+fn shared_parameters(
+    commands: &[Condition],
+    parameters: &[Parameter],
+    baseline: Option<&String>,
+) -> Option<Vec<(String, String)>> {
+    let baseline = commands
+        .iter()
+        .find_or_first(|it| baseline.is_some_and(|name| [&it.template, &it.name].contains(&name)))?;
+    let is_shared =
+        |(name, _): &&(String, String)| commands.iter().filter_map(|it| it.parameter(name)).count() > 1;
+    let differ = commands.iter().any(|it| it.parameters.len() < parameters.len());
+    differ.then(|| baseline.parameters.iter().filter(is_shared).cloned().collect())
 }
 
 /// Each layer adds to and takes from the one below it.
@@ -235,7 +257,7 @@ fn running(settings: &Settings) -> Result<Running, Error> {
         timeout_seconds: commands.timeout,
         keep_going: commands.keep_going,
         ignored_codes: commands.ignore_failure.clone().map(|codes| codes.0).unwrap_or_default(),
-        shell: command::shell(commands)?.0,
+        shell: commands.shell()?.0,
         pause_seconds: machine.pause.unwrap_or_default(),
         valgrind: kernels.valgrind,
         samples_from_output: kernels.samples_from_output,

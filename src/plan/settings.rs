@@ -1,6 +1,7 @@
 //! Every setting, defined once. Each is a flag, and a key of the same name in presets and suites.
 //! The doc comments are the help text.
 
+use super::Error;
 use super::values::{self, Gate, IgnoredCodes, MetricList};
 use crate::record::{Control, Placement, Shard};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -109,7 +110,7 @@ pub struct Commands {
     /// A command's name in the results. Give it once per command
     #[arg(short = 'n', long, value_name = "NAME")]
     pub command_name: Vec<String>,
-    /// Replace {VAR} by each of the comma-separated VALUES. 2^8..2^12 stands for each power
+    /// Replace {VAR} by each of the comma-separated VALUES. 2^8..2^12 stands for 256, 512 and so on
     #[arg(short = 'L', long, num_args = 2, value_names = ["VAR", "VALUES"], allow_hyphen_values = true)]
     pub parameter_list: Vec<String>,
     /// Replace {VAR} by each number from MIN to MAX
@@ -178,6 +179,27 @@ pub struct Commands {
     /// Files and folders whose hashes go into the evidence, and which a resume needs unchanged
     #[arg(long, value_name = "PATH")]
     pub sources: Vec<OsString>,
+}
+
+impl Commands {
+    /// The shell of the hooks, and whether the commands go through it too.
+    pub(super) fn shell(&self) -> Result<(Vec<String>, bool), Error> {
+        let sh = vec!["sh".to_owned()];
+        match self.shell.as_deref() {
+            None => Ok((sh, self.default_shell)),
+            Some("none") => Ok((sh, false)),
+            Some("default") => Ok((sh, true)),
+            Some(text) => match shell_words::split(text) {
+                Ok(words) if !words.is_empty() => Ok((words, true)),
+                _ => Err(Error(format!("--shell {text:?} is not a command"))),
+            },
+        }
+    }
+
+    /// Whether the user has not said if there is a shell, so that a command which needs one is a mistake.
+    pub fn checks_syntax(&self) -> bool {
+        self.shell.is_none() && !self.default_shell && !self.no_shell
+    }
 }
 
 #[derive(Args, Debug, Default)]

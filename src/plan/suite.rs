@@ -1,12 +1,12 @@
 //! A suite file to a [`Request`].
 
-use super::Error;
-use super::command::{Source, Text};
 use super::document::{Document, Entry};
 use super::grid::Parameter;
 use super::layer::{self, Layer};
 use super::resolve::Request;
-use crate::record::{Facts, Role};
+use super::source::Source;
+use super::{Error, syntax};
+use crate::record::{Facts, Hooks, Role};
 use std::collections::BTreeMap;
 use std::path::Path;
 use toml::de::DeValue;
@@ -70,20 +70,25 @@ fn command(document: &Document, entry: &Entry) -> Result<Source, Error> {
     let find = |key| fields.iter().find(|field| field.key == key);
     let text = |key| find(key).map(|field| document.scalar(field)).transpose();
     let run = find("run").ok_or_else(|| document.error(entry, "this command has no run key"))?;
+    let source = match run.value {
+        DeValue::Array(_) => Source::words(document.scalars(run)?.into_iter().map(Into::into).collect()),
+        _ => Source::line(document.scalar(run)?.into()),
+    };
+    let env =
+        |field| syntax::assignments(&document.assignments(field)?).map_err(|it| document.error(field, it));
     Ok(Source {
-        text: match run.value {
-            DeValue::Array(_) => Text::Words(document.scalars(run)?.into_iter().map(Into::into).collect()),
-            _ => Text::Line(document.scalar(run)?.into()),
-        },
         name: text("name")?,
-        setup: text("setup")?,
-        prepare: text("prepare")?,
-        conclude: text("conclude")?,
-        cleanup: text("cleanup")?,
-        env: find("env").map(|field| document.assignments(field)).transpose()?,
+        hooks: Hooks {
+            setup: text("setup")?,
+            prepare: text("prepare")?,
+            conclude: text("conclude")?,
+            cleanup: text("cleanup")?,
+        },
+        env: find("env").map(env).transpose()?.unwrap_or_default(),
         input: text("input")?.map(Into::into),
         output: text("output")?.map(Into::into),
         digest: text("digest")?,
+        ..source
     })
 }
 

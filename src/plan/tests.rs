@@ -81,13 +81,15 @@ fn a_range_of_powers_stands_for_each() {
     assert_eq!(names(&suite("", "commands = 'p {n}'\nmatrix.n = '2^8..2^22'").unwrap()), expected);
     refused(planned("-L n 2^8..3^9 p", &[]), "with one base");
     refused(planned("-L n 2^9..2^8 p", &[]), "must rise");
+    refused(planned("-L n 2^8..1024 p", &[]), "with one base");
+    refused(planned("-L n 2^100..2^300 p", &[]), "2^128 in 2^100..2^300 is too large");
 }
 
 #[test]
 fn a_grid_past_a_limit_is_refused_before_it_is_built() {
     refused(planned("-P x 1 1000000000000 p", &[]), "100000 conditions");
     refused(planned("-P a 1 999 -P b 1 999 -P c 1 999 -P d 1 999 p", &[]), "100000 conditions");
-    refused(planned(&format!("-L n {} p", ["2^0..2^255"; 20_000].join(",")), &[]), "100000 conditions");
+    refused(planned(&format!("-L n {} p", ["2^0..2^127"; 20_000].join(",")), &[]), "100000 conditions");
     let long = "x".repeat(1 << 20);
     refused(planned(&format!("-P a 1 99999 -L b {long} p"), &[]), "64 MiB");
     refused(planned(&format!("-P a 1 9999 --setup {long} p"), &[]), "64 MiB");
@@ -174,7 +176,7 @@ fn a_commands_own_keys_win_over_the_suites() {
                 [[commands]]\nrun = 'q {n}'";
     let plan = suite("", text).unwrap();
     let [first, second] = &plan.conditions[..] else { panic!("{:?}", names(&plan)) };
-    assert_eq!((first.name.as_str(), first.expected_digest.as_deref()), ("first (n=3)", Some("ab")));
+    assert_eq!((first.name.as_str(), first.expected_digest.as_deref()), ("first", Some("ab")));
     assert_eq!(first.argv, ["p".into(), "a 3".into()]);
     assert_eq!([first, second].map(|it| it.hooks.prepare.as_deref()), [Some("own"), Some("all 3")]);
     assert_eq!([first, second].map(|it| it.env.values().join("/")), ["2/x y", "1/x y"]);
@@ -222,12 +224,62 @@ fn a_mistake_in_a_file_is_named_with_its_line() {
 #[test]
 fn shell_operators_are_refused_without_a_shell() {
     let run = |flag: &str, line: &str| planned(&format!("{flag} {}", shell_words::quote(line)), &[]);
-    for line in ["a | b", "a && b", "a; b", "a > f", "a 2>&1", "a <f", "a &", "A=1 a"] {
+    for line in [
+        "a | b",
+        "a|b",
+        "a && b",
+        "a&&b",
+        "a; b",
+        "a;b",
+        "a > f",
+        "a>f",
+        "a 'x'>f",
+        "a 2>&1",
+        "a <f",
+        "a <(b)",
+        "a &",
+        "a&",
+        "A=1 a",
+        "A='x y' a",
+        "a $N",
+        "a -j${N}",
+        "a $(b)",
+        "a $((1+1))",
+        "a `b`",
+        "a 'x'$N",
+        "a $'\\n'",
+        "a $$",
+        "a ~",
+        "~/a",
+        "a ~me/f",
+        "cd d",
+        "(a)",
+        "! a",
+        "a\nb",
+        "é 'é' $N",
+    ] {
         refused(run("", line), "Add -S");
         assert_eq!(run("-S", line).unwrap().conditions[0].argv, ["sh".into(), "-c".into(), line.into()]);
         assert!(!run("-N", line).unwrap().conditions[0].through_shell);
     }
-    for line in ["a '|' b", "a 'x | y'", r"a \;", "a \"x > y\"", "a A=1"] {
+    for line in [
+        "a '|' b",
+        "a 'x | y'",
+        r"a \;",
+        "a \"x > y\"",
+        "a A=1",
+        "a '$N'",
+        r"a \$N",
+        "a \"$N\"",
+        "a x$",
+        "a HEAD~1",
+        "a h://x?y=1&z=2",
+        "a {}",
+        "a f(1)",
+        "a \\\n b",
+        "a # b | c",
+        "a\n",
+    ] {
         assert!(run("", line).is_ok(), "{line}");
     }
 }

@@ -9,6 +9,7 @@ mod revisions;
 mod sharing;
 mod stamp;
 
+pub use named::{command_paths, directory, find_executable, script_paths};
 pub use revisions::{Build, Checkouts};
 
 #[derive(Debug, thiserror::Error)]

@@ -49,13 +49,25 @@ pub struct Executable {
 impl Condition {
     /// The same in every campaign that measures this condition.
     pub fn id(&self) -> String {
-        short_hash(self.identity().as_bytes())
+        short_hash(self.identity_under(&self.name).as_bytes())
     }
 
-    /// What two campaigns' rows are matched on: name, parameters in any order, and case.
+    /// What two campaigns' rows are matched on: name, parameters in any order, and case. A name lists
+    /// only the parameters that varied in its campaign, so that list is left out.
     pub fn identity(&self) -> String {
+        let is_own = |pair: &str| {
+            pair.split_once('=').is_some_and(|(name, value)| self.parameter(name) == Some(value))
+        };
+        let unlisted = self.name.match_indices(" (").find_map(|(at, _)| {
+            let (list, rest) = self.name[at + 2..].split_once(')')?;
+            list.split(", ").all(is_own).then(|| [&self.name[..at], rest].concat())
+        });
+        self.identity_under(unlisted.as_ref().unwrap_or(&self.name))
+    }
+
+    fn identity_under(&self, name: &str) -> String {
         let parameters: BTreeMap<_, _> = self.parameters.iter().cloned().collect();
-        serde_json::json!([self.name, parameters, self.case]).to_string()
+        serde_json::json!([name, parameters, self.case]).to_string()
     }
 
     pub fn parameter(&self, name: &str) -> Option<&str> {
@@ -100,6 +112,13 @@ pub struct Hooks {
     pub prepare: Option<String>,
     pub conclude: Option<String>,
     pub cleanup: Option<String>,
+}
+
+impl Hooks {
+    /// Those that are set.
+    pub fn scripts(&self) -> impl Iterator<Item = &String> {
+        [&self.setup, &self.prepare, &self.conclude, &self.cleanup].into_iter().flatten()
+    }
 }
 
 /// A parameter's value as a number: `1048576`, `0.5` or `2^20`.

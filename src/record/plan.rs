@@ -1,6 +1,6 @@
 //! What the user asked for ([`Plan`]), and what was settled from the warm-up ([`Schedule`]).
 
-use super::{Condition, Control, OsText, Placement, Role, TIME, is_default};
+use super::{Condition, Control, Credentials, OsText, Placement, Role, TIME, gather, is_default};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +10,12 @@ pub struct Plan {
     /// Launches refer to these by position. Finding a kernel's cases appends to the list.
     pub conditions: Vec<Condition>,
     pub axis: Axis,
+    /// Where commands have different parameters: those that part them into groups, each with its
+    /// first value. A command that lacks one is in the group of that value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grouped_by: Option<Vec<(String, String)>>,
+    #[serde(skip_serializing_if = "Credentials::is_empty")]
+    pub credentials: Credentials,
     /// Numbers on the axis name rival ways to one result, as in `-O2` and `-O3`, and not its size.
     pub rival_numbers: bool,
     /// The baseline of each group, by name or by its value on the axis. Otherwise the first.
@@ -218,34 +224,36 @@ pub struct Group {
 impl Plan {
     /// Every condition, in exactly one group.
     pub fn groups(&self) -> Vec<Group> {
-        let several_commands =
-            self.conditions.iter().any(|other| other.template != self.conditions[0].template);
-        let mut groups: Vec<Group> = Vec::new();
-        let mut positions = BTreeMap::new();
-        for (index, condition) in self.conditions.iter().enumerate() {
-            let mut shared = self.shared(condition);
-            match self.axis {
-                Axis::None => shared = vec![condition.name.clone()],
-                Axis::Case | Axis::Parameter(_) if several_commands => {
-                    shared.insert(0, condition.template.clone())
-                }
-                _ => {}
+        let by_command = matches!(self.axis, Axis::Case | Axis::Parameter(_))
+            && self.conditions.iter().any(|other| other.template != self.conditions[0].template);
+        let key = |condition: &Condition| match self.axis {
+            Axis::None => (None, vec![condition.name.clone()]),
+            _ => (by_command.then(|| condition.template.clone()), self.shared(condition)),
+        };
+        let group = |((command, shared), mut members): ((Option<String>, Vec<String>), Vec<usize>)| {
+            if let Some(at) = members.iter().position(|&member| self.is_baseline(&self.conditions[member])) {
+                members[..=at].rotate_right(1);
             }
-            let label = shared.join(" ");
-            let position = *positions.entry(shared).or_insert(groups.len());
-            if position == groups.len() {
-                groups.push(Group { label, members: Vec::new() });
-            }
-            groups[position].members.push(index);
-        }
-        for group in &mut groups {
-            if let Some(at) =
-                group.members.iter().position(|&member| self.is_baseline(&self.conditions[member]))
-            {
-                group.members[..=at].rotate_right(1);
-            }
-        }
-        groups
+            let command = command
+                .map(|_| self.label_over(&self.conditions[members[0]], |name| self.axis.is_parameter(name)));
+            Group { label: command.into_iter().chain(shared).collect::<Vec<_>>().join(" "), members }
+        };
+        gather(self.conditions.iter().map(key).zip(0..)).into_iter().map(group).collect()
+    }
+
+    /// Whether a parameter is one that only some commands have, and whose values share a group.
+    pub fn varies_within_groups(&self, parameter: &str) -> bool {
+        self.grouping().is_some_and(|shared| shared.iter().all(|(name, _)| name != parameter))
+    }
+
+    fn grouping(&self) -> Option<&Vec<(String, String)>> {
+        self.grouped_by.as_ref().filter(|_| matches!(self.axis, Axis::Command | Axis::All))
+    }
+
+    /// The parameters that may set a condition's group and dataset apart from others.
+    fn placing<'a>(&'a self, condition: &'a Condition) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let parameters = self.grouping().unwrap_or(&condition.parameters).iter();
+        parameters.map(|(name, first)| (name.as_str(), condition.parameter(name).unwrap_or(first)))
     }
 
     /// Gives a condition the first of `cases`, and appends one like it for each of the others.
@@ -284,9 +292,8 @@ impl Plan {
         let is_rival = |name: &str, value: &str| {
             self.axis.is_parameter(name) && (self.rival_numbers || super::numeric(value).is_none())
         };
-        let parameters = condition
-            .parameters
-            .iter()
+        let parameters = self
+            .placing(condition)
             .filter(|(name, value)| !is_rival(name, value) && !matches!(Role::of(name), Role::Resource(_)))
             .map(|(name, value)| format!("{name}={value}"));
         // Where each command has backends of its own, it is an operation. Commands change fastest.
@@ -298,9 +305,8 @@ impl Plan {
 
     /// The parameters and case that are not on the axis.
     fn shared(&self, condition: &Condition) -> Vec<String> {
-        let parameters = condition
-            .parameters
-            .iter()
+        let parameters = self
+            .placing(condition)
             .filter(|(name, _)| self.axis != Axis::All && !self.axis.is_parameter(name))
             .map(|(name, value)| format!("{name}={value}"));
         parameters.chain(condition.case.clone().filter(|_| self.axis != Axis::Case)).collect()

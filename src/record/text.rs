@@ -15,6 +15,10 @@ pub enum OsText {
 }
 
 impl OsText {
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        OsString::from_vec(bytes).into()
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         match self {
             Self::Text(text) => text.as_bytes(),

@@ -60,7 +60,7 @@ fn no_warm_up_means_no_extra_launch() {
 #[test]
 fn parameters_have_exact_decimals_and_reach_variables_and_hooks() {
     assert_eq!(log_of("--order grouped -k 1 -P d 0.1 0.3 -D 0.1 './say {d}'"), "0.1 0.2 0.3");
-    assert_eq!(log_of("--order grouped -k 1 -L n 2^1..2^3 './say {n}'"), "2^1 2^2 2^3");
+    assert_eq!(log_of("--order grouped -k 1 -L n 2^1..2^3 './say {n}'"), "2 4 8");
     assert_eq!(log_of("-S -k 1 -L v x --env 'A={v} B=\"y z\"' -p './say $A' './say $B'"), "x y z");
 }
 

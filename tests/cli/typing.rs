@@ -1,1 +1,215 @@
 //! Command lines, names, credentials and files that must not be lost.
+
+use crate::campaigns::{desk, each};
+use crate::desk::{Desk, Ran};
+use serde_json::json;
+
+/// `./say` logs its arguments.
+fn saying() -> Desk {
+    let desk = Desk::new();
+    desk.script("say", "echo \"$@\" >>log");
+    desk
+}
+
+/// Runs the command line that a refusal ends with.
+fn follow(desk: &Desk, refusal: &Ran) -> Ran {
+    desk.shell(refusal.err.lines().last().unwrap())
+}
+
+#[test]
+fn what_only_a_shell_would_expand_is_refused_unless_it_is_quoted() {
+    let desk = saying();
+    desk.write("a.txt", "");
+    for word in [
+        "$N", "${N}", "$(nproc)", "`nproc`", "-j$N", "~/f", "*.txt", "?.txt", "{a,b}", "{1..3}", "a|b",
+        "a&&b", "a>b",
+    ] {
+        let run = |flags: &str, word: &str| {
+            desk.run(&format!("-k 1 {flags} {}", shell_words::quote(&format!("./say {word}"))))
+        };
+        run("", word).exits(2).says("without a shell").says("-N");
+        assert!(!desk.path("log").exists(), "{word}");
+        run("-N", word).exits(0);
+        run("", &format!("'{word}'")).exits(0);
+        assert_eq!(desk.read("log"), format!("{word}\n{word}\n"));
+        std::fs::remove_file(desk.path("log")).unwrap();
+    }
+    desk.run("-k 1 './say a.*z --include=*.txt'").exits(0);
+    desk.run("--setup 'touch a.o' './say *.o'").exits(2).says("-S");
+    desk.run("'cd tmp'").exits(2).says("-S");
+    desk.write("s.toml", "commands = './say $N'").run("suite s.toml").exits(2).says("without a shell");
+}
+
+#[test]
+fn a_range_of_powers_hands_over_numbers_and_is_labelled_with_powers() {
+    let desk = saying();
+    let line =
+        "--order grouped -k 1 -L n '2^10..2^11,2^3' --env 'N={n}' -p './say $N {n}' './say {n}' --json -";
+    let report = desk.run(line).exits(0).json();
+    assert_eq!(desk.read("log"), "1024 1024\n1024\n2048 2048\n2048\n2^3 2^3\n2^3\n");
+    assert_eq!(each(&report["conditions"], "/name"), json!(["./say 2^10", "./say 2^11", "./say 2^3"]));
+    assert_eq!(report["conditions"][0]["command"], "./say 1024");
+}
+
+#[test]
+fn a_value_after_a_switch_is_not_measured_as_a_command() {
+    let desk = Desk::new();
+    for shell in ["bash", "/bin/sh", "'bash --norc'", "'bash -eo pipefail'", "none"] {
+        desk.run(&format!("-k 1 -S {shell} 'sleep 0.01'")).exits(2).says(&format!("--shell {shell}"));
+    }
+    desk.run("-k 1 --shell 'bash -eo pipefail' 'sleep 0.01'").exits(0);
+    desk.run("-k 1 -S 'bash -c true' 'sh -c true'").exits(0);
+    desk.run("-k 1 --ignore-failure 1,2 false").exits(2).says("--ignore-failure=1,2");
+}
+
+#[test]
+fn the_advice_for_whole_commands_after_two_dashes_works() {
+    let desk = saying();
+    for (words, names) in [
+        ("'sleep 0.01' 'sleep 0.02'", json!(["sleep 0.01", "sleep 0.02"])),
+        ("'./say a' b", json!(["./say a b"])),
+        ("'./say a | cat'", json!(["./say a | cat"])),
+        ("'A=1' ./say 'b c'", json!(["A=1 ./say 'b c'"])),
+    ] {
+        let refusal = desk.run(&format!("-k 1 --json - -- {words}")).exits(2);
+        assert_eq!(each(&follow(&desk, &refusal).exits(0).json()["conditions"], "/name"), names);
+    }
+    desk.script("my program", "true").run("-k 1 -- './my program'").exits(0);
+}
+
+#[test]
+fn a_misspelled_placeholder_is_refused() {
+    let desk = saying();
+    desk.run("-L size 1,2 './say {szie}'").exits(2).says("Write {size} for {szie}");
+    desk.run("-L n 1,2 -S './say $n'").exits(2).says("Write {n} for $n");
+    desk.run("-k 1 -L n 1,2 './say {print}'").exits(0);
+}
+
+#[test]
+fn no_file_that_a_run_needs_is_overwritten() {
+    let desk = saying();
+    let suite = "commands = 'true'\nprocesses = 1";
+    desk.script("old", "true").write("data", "kept").write("in/s.toml", suite).write("p.toml", "seed = 1");
+    desk.shell("ln -s data soft; ln data hard; ln -s new.json dangling").exits(0);
+    let before = ["old", "say", "data", "in/s.toml", "p.toml"].map(|name| (name, desk.read(name)));
+    for line in [
+        "--json ./old ./say",
+        "--output ./old ./say",
+        "--export-csv say ./say",
+        "--export-svg old ./say",
+        "--json './old 1' './say 1'",
+        "--json data './say data'",
+        "--json soft './say --file=data'",
+        "--export-markdown hard './say in/../data'",
+        "--json data -S 'cat <data|./say'",
+        "--json new.json -S './say >new.json'",
+        "--json hard --input data ./say",
+        "--json data --prepare 'cp data copy' ./say",
+        "--output ./soft './say data'",
+        "--json p.toml --preset p.toml ./say",
+        "--json built --setup 'cp say built' ./built",
+        "--json new.json --export-csv in/../new.json ./say",
+        "--json new.json --output ./dangling ./say",
+        "--json soft --export-html hard ./say",
+        "suite in/s.toml --export-html in/s.toml",
+        "suite in/s.toml --output ./s.toml",
+    ] {
+        desk.run(line).exits(2);
+        assert!(before.iter().all(|(name, text)| desk.read(name) == *text), "{line}");
+        assert!(!desk.path("log").exists() && !desk.path("new.json").exists(), "{line}");
+    }
+    desk.run("-k 1 --json say.json --output ./out --conclude 'test -e out' './say 1' './say 2'").exits(0);
+}
+
+#[test]
+fn results_are_not_overwritten_by_their_own_report() {
+    let desk = desk();
+    desk.bare("-k 6 --out r --export-json a.json './kernel 5'").exits(0);
+    desk.shell("cp a.json b.json; ln -s a.json soft; ln r/raw.jsonl hard").exits(0);
+    let before = (desk.read("a.json"), desk.files("r"));
+    for line in [
+        "report a.json --json ./a.json",
+        "report soft --export-csv a.json",
+        "compare b.json a.json --json soft",
+        "report r --json hard",
+    ] {
+        desk.bare(line).exits(2).says("being read");
+    }
+    assert_eq!((desk.read("a.json"), desk.files("r")), before);
+}
+
+#[test]
+fn a_mistyped_command_leaves_earlier_results_alone() {
+    let desk = Desk::new();
+    let exports = "-k 2 --export-json base.json --json report.json --export-csv base.csv";
+    desk.run(&format!("{exports} true")).exits(0);
+    let read = || ["base.json", "report.json", "base.csv"].map(|name| desk.read(name));
+    let before = read();
+    for commands in [
+        "ture",
+        "true ture",
+        "--order grouped true ture",
+        "-S ture",
+        "--keep-going ture",
+        "--setup false true",
+    ] {
+        desk.run(&format!("{exports} {commands}")).exits(1).says("base.json is left as it was");
+        assert_eq!(read(), before, "{commands}");
+    }
+    desk.run(&format!("{exports} --keep-going true ture")).exits(1);
+    assert_eq!(desk.json("report.json")["conditions"][1]["status"], "failed");
+    desk.run("--json new.json ture").exits(1);
+    assert_eq!(desk.json("new.json")["conditions"][0]["status"], "failed");
+}
+
+#[test]
+fn names_hold_only_what_tells_rows_apart() {
+    let desk = saying();
+    let names =
+        |line: &str| each(&desk.run(&format!("-k 1 --json - {line}")).exits(0).json()["conditions"], "/name");
+    assert_eq!(names("--env 'A=1 B=2' ./say true"), json!(["./say", "true"]));
+    assert_eq!(names("--env 'A=1 B=2' --env 'A=1 B=3' ./say ./say"), json!(["B=2 ./say", "B=3 ./say"]));
+    assert_eq!(names("-L j 1,2 -L one x --env 'A={one} J={j}' ./say"), json!(["J=1 ./say", "J=2 ./say"]));
+    assert_eq!(names("-L j 1,2 --env 'J={j}' './say {j}'"), json!(["./say 1", "./say 2"]));
+}
+
+#[test]
+fn a_narrower_run_is_still_matched_with_a_wider_one() {
+    let desk = desk();
+    desk.bare("-k 6 -n k -L n 5,6 --out wide './kernel {n}'").exits(0);
+    desk.bare("-k 6 -n k -L n 5 --out narrow './kernel {n}'").exits(0);
+    let comparison = &desk.bare("compare wide narrow --json -").exits(0).json()["comparisons"][0];
+    assert_eq!((&comparison["baseline"], &comparison["candidate"]), (&json!("k (n=5)"), &json!("k")));
+}
+
+#[test]
+fn a_command_is_measured_once_for_the_parameters_that_it_uses_and_its_name_is_filled_in() {
+    let desk = desk();
+    let line = "-k 8 -L level 1,2,3 -L threads 4,5 './kernel {level}00' './kernel {level}{threads}' \
+                --export-markdown t.md --export-html t.html --json -";
+    let ran = desk.bare(line).exits(0);
+    let report = ran.json();
+    assert_eq!(report["conditions"].as_array().unwrap().len(), 3 + 6);
+    let pairs = report["comparisons"].as_array().unwrap().iter().filter(|it| it["metric"] == "time");
+    let pairs: Vec<_> =
+        pairs.map(|it| ["baseline", "candidate"].map(|key| it[key].as_str().unwrap())).collect();
+    assert_eq!(pairs.len(), 6);
+    assert!(
+        pairs.iter().all(|[baseline, candidate]| *baseline == format!("{}00", &candidate[..10])),
+        "{pairs:?}"
+    );
+    for text in [ran.err, desk.read("t.md"), desk.read("t.html")] {
+        assert!(
+            text.contains("kernel 25") && !text.contains("{level}") && !text.contains("{threads}"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_command_without_the_parameter_is_still_checked_against_the_others() {
+    let desk = Desk::new();
+    let run = |other: &str| desk.run(&format!("-k 1 --check-output -L n 1,2 'echo 1' '{other}'"));
+    run("expr {n} / {n}").exits(0);
+    run("echo {n}").exits(1).says("echo 2");
+}

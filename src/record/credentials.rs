@@ -1,0 +1,154 @@
+//! The credentials in a plan, and how text is rid of them.
+//!
+//! A running plan holds them only in what it launches. Whatever is shown or stored has a marker such
+//! as `<hidden:TOKEN>` in their place, and a resume puts them back.
+
+use super::{Condition, Facts, Failure, OsText, Plan};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// How each marker begins.
+pub const HIDDEN: &str = "<hidden:";
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Credentials {
+    names: BTreeSet<String>,
+    /// The name of each value. Not even a hash is stored, since a password can be guessed from one.
+    #[serde(skip)]
+    by_value: BTreeMap<String, String>,
+}
+
+impl std::fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.names.fmt(f)
+    }
+}
+
+fn marker(name: &str) -> String {
+    format!("{HIDDEN}{name}>")
+}
+
+impl Credentials {
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// Adds a value. Where another has its name, it becomes `NAME_2`, `NAME_3` and so on.
+    pub fn add(&mut self, name: &str, value: &str) {
+        if !self.by_value.contains_key(value) {
+            let numbered = (self.names.len() + 1..).map(|number| format!("{name}_{number}"));
+            let mut names = std::iter::once(name.to_owned()).chain(numbered);
+            let name = names.find(|name| self.names.insert(name.clone())).expect("numbers do not run out");
+            self.by_value.insert(value.into(), name);
+        }
+    }
+
+    /// `text` with a marker for each credential. Concealing it again changes nothing.
+    pub fn conceal(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.conceal_bytes(text.as_bytes())).into_owned()
+    }
+
+    fn conceal_bytes(&self, text: &[u8]) -> Vec<u8> {
+        let (mut concealed, mut at) = (Vec::new(), 0);
+        // A value that holds a quote is spelled differently once it is quoted for a shell.
+        let spellings: Vec<_> = (self.by_value.iter())
+            .flat_map(|(value, name)| [(value.clone(), name), (value.replace('\'', r"'\''"), name)])
+            .collect();
+        while at < text.len() {
+            let (before, rest) = text.split_at(at);
+            let found = spellings.iter().filter(|(value, _)| stands_at(value, before, rest));
+            let length = match found.max_by_key(|(value, _)| value.len()) {
+                Some((value, name)) => {
+                    concealed.extend(marker(name).bytes());
+                    value.len()
+                }
+                None => {
+                    let end = rest.starts_with(HIDDEN.as_bytes()).then(|| memchr::memchr(b'>', rest));
+                    let length = end.flatten().unwrap_or_default() + 1;
+                    concealed.extend(&rest[..length]);
+                    length
+                }
+            };
+            at += length;
+        }
+        concealed
+    }
+
+    pub fn conceal_failure(&self, failure: &mut Failure) {
+        (failure.reason, failure.stderr) = (self.conceal(&failure.reason), self.conceal(&failure.stderr));
+    }
+
+    pub fn conceal_facts(&self, facts: &mut Facts) {
+        facts.values_mut().for_each(|value| *value = self.conceal(value));
+    }
+}
+
+/// Whether `rest` begins with `value`, and not by chance. An ordinary word or number must stand by
+/// itself, and a very short one must be assigned to something.
+fn stands_at(value: &str, before: &[u8], rest: &[u8]) -> bool {
+    let Some(after) = rest.strip_prefix(value.as_bytes()) else { return false };
+    let alone = ![before.last(), after.first()].into_iter().flatten().any(u8::is_ascii_alphanumeric);
+    let ordinary =
+        value.bytes().all(|it| it.is_ascii_alphabetic()) || value.bytes().all(|it| it.is_ascii_digit());
+    match value.len() {
+        ..4 => alone && before.last().map_or(after.is_empty(), |last| b"=:".contains(last)),
+        4..12 if ordinary => alone,
+        _ => true,
+    }
+}
+
+impl Plan {
+    /// Takes the credentials out of what people read, and leaves them in what is launched.
+    pub fn conceal_names(&mut self) {
+        let shown = self.conditions.iter_mut().flat_map(|condition| {
+            let Condition { name, command, template, parameters, .. } = condition;
+            [name, command, template].into_iter().chain(parameters.iter_mut().map(|(_, value)| value))
+        });
+        let chosen = self.baseline.iter_mut().chain(&mut self.judging.single_thread_reference);
+        let grouping = self.grouped_by.iter_mut().flatten().map(|(_, value)| value);
+        if !self.credentials.is_empty() {
+            shown.chain(chosen).chain(grouping).for_each(|text| *text = self.credentials.conceal(text));
+        }
+    }
+
+    /// Takes them out of what is launched too, so that the plan can be stored or shown.
+    pub fn conceal_all(&mut self) {
+        let credentials = self.credentials.clone();
+        if !credentials.is_empty() {
+            self.rewrite_launched(|text| credentials.conceal_bytes(text));
+        }
+    }
+
+    /// Puts the credentials back into a stored plan. The error has the names that `given` lacks.
+    pub fn reveal(&mut self, given: &BTreeMap<String, String>) -> Result<(), Vec<String>> {
+        let mut missing = Vec::new();
+        for name in self.credentials.names.clone() {
+            let (marker, value) = (marker(&name), given.get(&name));
+            let mut needed = false;
+            self.rewrite_launched(|text| {
+                let (mut revealed, mut from) = (Vec::new(), 0);
+                for at in memchr::memmem::find_iter(text, &marker) {
+                    revealed.extend([&text[from..at], value.unwrap_or(&marker).as_bytes()].concat());
+                    (from, needed) = (at + marker.len(), true);
+                }
+                [&revealed, &text[from..]].concat()
+            });
+            match value.filter(|value| !value.is_empty()) {
+                Some(value) => drop(self.credentials.by_value.insert(value.clone(), name)),
+                None => missing.extend(needed.then_some(name)),
+            }
+        }
+        if missing.is_empty() { Ok(()) } else { Err(missing) }
+    }
+
+    fn rewrite_launched(&mut self, mut rewrite: impl FnMut(&[u8]) -> Vec<u8>) {
+        let mut texts: Vec<&mut String> = self.running.shell.iter_mut().collect();
+        for Condition { argv, env, hooks, .. } in &mut self.conditions {
+            argv.iter_mut().for_each(|word| *word = OsText::from_bytes(rewrite(word.as_bytes())));
+            let hooks = [&mut hooks.setup, &mut hooks.prepare, &mut hooks.conclude, &mut hooks.cleanup];
+            texts.extend(env.values_mut().chain(hooks.into_iter().flatten()));
+        }
+        texts.into_iter().for_each(|text| *text = String::from_utf8_lossy(&rewrite(text.as_bytes())).into());
+    }
+}

@@ -4,6 +4,7 @@ use crate::campaign::{Finished, Listing, Results};
 use crate::import;
 use crate::record::{Launch, Outcome, Plan};
 use crate::schedule::{Scheduler, families};
+use itertools::Itertools;
 
 /// Lists the cases of each command that has printed them for the first time.
 pub fn add_listings(plan: &Plan, results: &mut Results) {
@@ -13,7 +14,9 @@ pub fn add_listings(plan: &Plan, results: &mut Results) {
             && let Ok(printed) = import::from_output(output)
             && !printed.is_empty()
         {
-            let cases = printed.into_iter().map(|(case, _)| case).collect();
+            // The command is launched for as long as its first case has results, so that must be a good one.
+            let cases =
+                printed.into_iter().sorted_by_key(|(_, run)| run.is_err()).map(|(case, _)| case).collect();
             results.listings.push(Listing { condition: launch.condition, cases });
         }
     }
@@ -37,7 +40,11 @@ pub fn launches(plan: &Plan, scheduler: &Scheduler, Finished { launch, output }:
         match printed.as_ref().map(|cases| cases.iter().find(|(name, _)| name == case)) {
             _ if own.outcome != Outcome::Ok => own,
             Ok(Some((_, Ok(run)))) => Launch { kernel: Some(Box::new(run.clone())), ..own },
-            Ok(Some((_, Err(problem)))) => own.failed(format!("reported a failure: {problem}")),
+            // Without its first case the command is launched no more, which must not go unnoticed.
+            Ok(Some((_, Err(Outcome::SetAside(why))))) if condition == launch.condition => {
+                own.failed(why.reason.clone())
+            }
+            Ok(Some((_, Err(outcome)))) => Launch { outcome: outcome.clone(), kernel: None, ..own },
             Ok(None) => own.failed(format!("printed no result for {case:?}")),
             Err(problem) => own.failed(format!("printed no samples that can be read: {problem}")),
         }

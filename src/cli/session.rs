@@ -309,7 +309,7 @@ impl Run<'_> {
             for launch in &mut launches[known..] {
                 launch.session = self.evidence.sessions.len() - 1;
                 self.scheduler.count(launch);
-                has_failure |= launch.outcome != Outcome::Ok;
+                has_failure |= launch.outcome.is_failure();
             }
         }
         self.store.append(&launches)?;

@@ -45,11 +45,7 @@ fn marks(benchmark: &Benchmark) -> impl Iterator<Item = String> {
 
 /// The benchmarks must have been checked.
 pub fn evidence(benchmarks: Vec<Benchmark>) -> Result<Evidence, String> {
-    if benchmarks.iter().all(|benchmark| why_set_aside(benchmark).is_some()) {
-        let first =
-            benchmarks.first().and_then(|it| Some(format!("{:?} {}", it.condition.name, why_set_aside(it)?)));
-        return Err(first.unwrap_or_default());
-    }
+    require_a_result(&benchmarks)?;
     let tools = benchmarks.iter().map(|benchmark| benchmark.tool).unique().collect_vec();
     let mut plan = Plan {
         axis: match tools[..] {
@@ -99,6 +95,13 @@ pub fn evidence(benchmarks: Vec<Benchmark>) -> Result<Evidence, String> {
     Ok(Evidence { config, environment, sessions, launches })
 }
 
+/// Setting every benchmark aside would leave nothing to report, so that is an error.
+fn require_a_result(benchmarks: &[Benchmark]) -> Result<(), String> {
+    let reasons: Option<Vec<_>> = benchmarks.iter().map(why_set_aside).collect();
+    let first = benchmarks.iter().zip(reasons.unwrap_or_default()).next();
+    first.map_or(Ok(()), |(benchmark, reason)| Err(format!("{:?} {reason}", benchmark.condition.name)))
+}
+
 fn why_set_aside(benchmark: &Benchmark) -> Option<&str> {
     benchmark.launches.iter().find_map(|launch| match &launch.outcome {
         Outcome::SetAside(why) => Some(why.reason.as_str()),
@@ -135,21 +138,25 @@ fn fingerprint(machine: &Facts) -> String {
 }
 
 /// Pools each benchmark's launches into one. Bad data fails its own case and no other.
-pub fn cases(benchmarks: Vec<Benchmark>) -> Vec<Case> {
+pub fn cases(mut benchmarks: Vec<Benchmark>) -> Result<Vec<Case>, String> {
+    for benchmark in &mut benchmarks {
+        benchmark.headline = TIME.into();
+        if let Err(reason) = benchmark.check() {
+            benchmark.fail(reason);
+        }
+    }
+    require_a_result(&benchmarks)?;
     let case =
         |(condition, group): (Condition, _)| (condition.name.replace(char::is_control, " "), pool(group));
-    distinct(benchmarks).into_iter().map(case).collect()
+    Ok(distinct(benchmarks).into_iter().map(case).collect())
 }
 
-fn pool(mut group: Vec<Benchmark>) -> Result<KernelRun, String> {
-    for benchmark in &mut group {
-        benchmark.headline = TIME.into();
-        benchmark.check()?;
-    }
+fn pool(group: Vec<Benchmark>) -> Result<KernelRun, Outcome> {
     let mut pooled = KernelRun::default();
-    for launch in group.into_iter().flat_map(|benchmark| benchmark.launches) {
-        if let Outcome::Failed(failure) | Outcome::SetAside(failure) = launch.outcome {
-            return Err(failure.reason);
+    let launches = group.into_iter().flat_map(|benchmark| benchmark.launches);
+    for launch in launches.sorted_by_key(|launch| !launch.outcome.is_failure()) {
+        if launch.outcome != Outcome::Ok {
+            return Err(launch.outcome);
         }
         pooled.samples_seconds.extend(samples(&launch, TIME));
         let Some(kernel) = launch.kernel else { continue };

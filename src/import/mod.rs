@@ -18,7 +18,7 @@ mod records;
 #[cfg(test)]
 mod tests;
 
-use crate::record::{Evidence, KernelRun};
+use crate::record::{Evidence, KernelRun, Outcome};
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
 
@@ -56,13 +56,13 @@ pub fn text(path: &Path) -> Result<String, String> {
     files::read(path, &mut { files::MAX_BYTES })
 }
 
-/// A case's name, and what it measured or a clause that says why it failed.
-pub type Case = (String, Result<KernelRun, String>);
+/// A case's name, and what it measured or else why it failed or was set aside.
+pub type Case = (String, Result<KernelRun, Outcome>);
 
 /// Reads one launch's standard output. Every sample in it belongs to that launch.
 pub fn from_output(stdout: &[u8]) -> Result<Vec<Case>, Error> {
     files::decode(stdout, &mut { files::MAX_BYTES })
         .and_then(|text| recognise::benchmarks(&text, None))
-        .map(combine::cases)
+        .and_then(combine::cases)
         .map_err(|cause| Error { origin: "its standard output".into(), cause })
 }

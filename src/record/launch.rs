@@ -120,6 +120,13 @@ pub enum Outcome {
     SetAside(Box<Failure>),
 }
 
+impl Outcome {
+    /// Whether it stops a campaign that has no `--keep-going`.
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::TimedOut(_))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     /// A clause that follows the condition's name, such as `exited with status 3`.

@@ -4,7 +4,7 @@ use super::stopping::{self, fixed_count, least_count};
 use super::tally::{InBlock, Tally, spent_on};
 use super::units::{families, units};
 use crate::record::{
-    Config, Draw, Ending, Evidence, Launch, Order, Outcome, Phase, Plan, PlannedLaunch, Step, balanced_order,
+    Config, Draw, Ending, Evidence, Launch, Order, Phase, Plan, PlannedLaunch, Step, balanced_order,
 };
 use std::collections::BTreeMap;
 
@@ -322,7 +322,7 @@ pub fn is_finished(evidence: &Evidence) -> bool {
 pub fn intact_launches(evidence: &Evidence) -> usize {
     let plan = &evidence.config.plan;
     let stopper =
-        evidence.launches.iter().position(|launch| launch.outcome != Outcome::Ok && !plan.running.keep_going);
+        evidence.launches.iter().position(|launch| launch.outcome.is_failure() && !plan.running.keep_going);
     let launches = &evidence.launches[..stopper.unwrap_or(evidence.launches.len())];
     let is_paired = |last: &&Launch| match plan.order {
         Order::Interleaved => last.phase == Phase::Measured,

@@ -120,6 +120,44 @@ fn a_row_without_a_usable_result_is_set_aside_and_named() {
 }
 
 #[test]
+fn a_case_that_a_program_prints_as_zero_does_not_stop_the_campaign() {
+    let desk = Desk::new();
+    desk.script("bench", "echo BenchmarkEmpty 1 0.000 ns/op; echo BenchmarkGood 1 7 ns/op");
+    let rows = &report(&desk, "-k 6 --samples-from-output ./bench --out kept")["conditions"];
+    assert_eq!(each(rows, "/status"), json!(["ok", "set_aside"]));
+    assert_eq!(each(rows, "/processes"), json!([6, 0]));
+    assert_eq!(&report(&desk, "resume kept")["conditions"], rows);
+    desk.run("-k 6 --samples-from-output 'echo BenchmarkEmpty 1 0 ns/op'")
+        .exits(1)
+        .says("positive and finite");
+}
+
+#[test]
+fn a_doubling_in_one_process_of_go_is_a_regression() {
+    let desk = Desk::new();
+    for (side, time) in [("old", 100), ("new", 200)] {
+        let lines: String =
+            (0..10).map(|count| format!("BenchmarkA-8 1000 {time}.{count} ns/op\n")).collect();
+        desk.write(side, format!("goos: linux\n{lines}PASS\nok  \texample\t1.2s\n"));
+    }
+    let found = desk.run("compare old new --fail-above 3 --json -").exits(3).json();
+    assert_eq!(verdict(&found, "time"), "slower");
+    desk.run("compare old old --fail-above 3").exits(0);
+}
+
+#[test]
+fn without_drift_a_few_percent_between_runs_of_pyperf_get_a_verdict() {
+    let desk = Desk::new();
+    for (side, level) in [("old", 1.0), ("new", 1.04)] {
+        let run = |process: u32| json!({"values": vec![level + f64::from(process) / 2e3; 3]});
+        let runs: Vec<_> = (0..20).map(run).collect();
+        desk.write(side, json!({"benchmarks": [{"metadata": {"name": "a"}, "runs": runs}]}).to_string());
+    }
+    desk.run("compare old new").exits(0).says("inconclusive").says("--drift");
+    assert_eq!(verdict(&report(&desk, "compare old new --drift 0"), "time"), "slower");
+}
+
+#[test]
 fn a_rate_that_was_rounded_to_zero_spoils_only_its_own_row() {
     let desk = Desk::new();
     desk.write("results", go("BenchmarkSlow 1 9 ns/op 0.00 MB/s\nBenchmarkGood 1 5 ns/op 3.00 MB/s"));

@@ -97,7 +97,7 @@ fn values_that_no_measurement_gives_are_refused() {
 #[test]
 fn small_times_and_unlike_units_compare_exactly() {
     let desk = Desk::new();
-    for (old, new, change) in [("1.8 ns", "2.2 ns", "+22.2%"), ("990 ns", "1.1 us", "+11.1%")] {
+    for (old, new, change) in [("1.8 ns", "2.2 ns", "22.2% slower"), ("990 ns", "1.1 us", "11.1%")] {
         desk.write("old", go(&format!("BenchmarkA 1 {old}/op")))
             .write("new", go(&format!("BenchmarkA 1 {new}/op")));
         desk.run("compare old new").exits(0).says(change);
@@ -134,6 +134,8 @@ fn a_program_s_output_gives_its_samples() {
         assert_near(&report["conditions"][0]["metrics"]["time"]["median"], *median);
     }
     desk.script("bench", "echo BenchmarkA 1 $1 ns/op; echo BenchmarkB 1 7 ns/op");
-    desk.run("-k 8 --samples-from-output --fail-above 5 './bench 10' './bench 20'").exits(3).says("+100.0%");
+    desk.run("-k 8 --samples-from-output --fail-above 5 './bench 10' './bench 20'")
+        .exits(3)
+        .says("100.0% slower");
     desk.run("-k 3 --samples-from-output 'echo hello'").exits(1).says("none of the known formats");
 }

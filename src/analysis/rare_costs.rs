@@ -6,7 +6,9 @@
 
 use super::blocks::Block;
 use super::metrics::Reading;
-use crate::stats::constants::{BEYOND_DOUBT, LEAST_SURPLUS, MEAN_ALPHA, NOTABLE, ONE_SIDED};
+use crate::stats::constants::{
+    BEYOND_DOUBT, LEAST_SURPLUS, LEAST_SURPLUS_LAUNCHES, MEAN_ALPHA, NOTABLE, ONE_SIDED,
+};
 use crate::stats::{self, Shift};
 
 /// The ratio of mean costs over paired blocks, where it departs from the `typical` ratio.
@@ -38,8 +40,9 @@ pub(super) fn is_one_sided(costs: &[[f64; 2]], typical: f64) -> bool {
         (above, below) = (above + surplus.max(0.0), below - surplus.min(0.0));
         expected += typical * baseline;
     }
-    let surplus = f64::ln_1p((above - below) / expected);
-    surplus.abs() > LEAST_SURPLUS && above.max(below) > ONE_SIDED * above.min(below)
+    let least = LEAST_SURPLUS.max(LEAST_SURPLUS_LAUNCHES / costs.len() as f64);
+    let smaller = expected.min(expected + above - below);
+    (above - below).abs() > least * smaller && above.max(below) > ONE_SIDED * above.min(below)
 }
 
 /// Each launch weighs the same, however many samples it took.

@@ -26,6 +26,16 @@ pub const CAMPAIGN_BIAS_REACHES: f64 = 2.0;
 /// A larger difference has another cause, such as a program that acts on its own name.
 pub const COPY_BIAS: f64 = 0.05;
 
+/// The quantiles of the absolute deviations whose ratio measures the weight of the tails.
+pub const CORE_AND_TAIL: [f64; 2] = [0.4, 0.8];
+
+/// That ratio is 2.4 for normal noise and 4.2 for Cauchy's. Beyond this, the plain median gave the
+/// narrower interval in recorded runs, at the same coverage.
+pub const HEAVY_TAILS: f64 = 6.0;
+
+/// Fewer blocks than this say too little about their tails to choose an estimator by them.
+pub const LEAST_TO_ADAPT: usize = 16;
+
 /// The fewest samples on each side from which the Mann-Whitney test gives a 95% interval.
 pub const LEAST_SAMPLES: usize = 4;
 
@@ -70,7 +80,11 @@ pub const MEAN_ALPHA: f64 = 0.01;
 /// in 120 must take seven times as long for that, which a quiet machine seldom causes.
 pub const LEAST_SURPLUS: f64 = 0.05;
 
-/// They must also weigh this many times more on one side than on the other. A neighbour's bursts
+/// They must add up to this many typical launches as well. Otherwise one interruption would raise
+/// the suspicion in a short run, as it did in a quarter of 10-block runs of a kernel on a busy machine.
+pub const LEAST_SURPLUS_LAUNCHES: f64 = 3.0;
+
+/// And they must weigh this many times more on one side than on the other. A neighbour's bursts
 /// even out, so they pass this test ever less often as blocks are added.
 pub const ONE_SIDED: f64 = 3.0;
 

@@ -2,8 +2,9 @@
 //!
 //! The intervals are closed, which keeps their level under ties. Equal values give a point.
 
+use super::constants::{CORE_AND_TAIL, HEAVY_TAILS, LEAST_TO_ADAPT};
 use super::ranks::{rank_sum_rank, signed_rank};
-use super::{sorted, sums::Sums};
+use super::{median_interval, quantile, sorted, sums::Sums};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shift {
@@ -30,9 +31,23 @@ impl Shift {
 }
 
 /// The median of the averages of all pairs of differences, with Wilcoxon's signed-rank interval.
+///
+/// Where a tight core of quiet blocks lies among wild ones, most of those averages are wild too. The
+/// plain median with the sign test's interval is then several times narrower, and is used instead.
+/// As in Hogg's adaptive tests, the choice looks only at the sizes of the deviations, not their signs.
 pub fn paired_shift(differences: impl IntoIterator<Item = f64>, alpha: f64) -> Shift {
     let values = sorted(differences);
+    if values.len() >= LEAST_TO_ADAPT && has_heavy_tails(&values) {
+        return Shift { estimate: quantile(&values, 0.5), interval: median_interval(&values, alpha) };
+    }
     centre(Sums::within(&values), signed_rank(values.len(), alpha)).map(|sum| sum / 2.0)
+}
+
+fn has_heavy_tails(values: &[f64]) -> bool {
+    let middle = quantile(values, 0.5);
+    let deviations = sorted(values.iter().map(|value| (value - middle).abs()));
+    let [core, tail] = CORE_AND_TAIL.map(|share| quantile(&deviations, share));
+    core > 0.0 && tail > HEAVY_TAILS * core
 }
 
 /// The median of all differences of `candidate` less `baseline`, with the Mann-Whitney interval.

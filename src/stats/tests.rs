@@ -129,6 +129,20 @@ fn a_paired_ratio_is_covered_under_drift_and_autocorrelation() {
 }
 
 #[test]
+fn quiet_blocks_among_wild_ones_give_a_narrow_interval_that_still_covers() {
+    let mut noise = Noise::new(8);
+    for (count, quiet) in itertools::iproduct!([16, 24, 54], [0.3, 0.55, 0.8]) {
+        let mut block = |_| noise.normal() * if noise.uniform() < quiet { 0.002 } else { 0.2 };
+        let intervals: Vec<_> =
+            (0..1500).map(|_| paired_shift((0..count).map(&mut block), 0.05).interval).collect();
+        let coverage = intervals.iter().filter(|it| covers(**it, 0.0)).count() as f64 / 1500.0;
+        let width = median(intervals.iter().flatten().map(|(low, high)| high - low));
+        println!("{count}, {quiet}: {coverage}, {width}");
+        assert!(coverage >= 0.93 && (count < 54 || quiet < 0.5 || width < 0.005));
+    }
+}
+
+#[test]
 fn an_unpaired_shift_is_covered() {
     let mut noise = Noise::new(4);
     for (shape, (left, right)) in itertools::iproduct!(Shape::ALL, [(6, 6), (10, 10), (7, 20), (55, 50)]) {

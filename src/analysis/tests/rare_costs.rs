@@ -83,3 +83,13 @@ fn stalls_in_unpaired_data_are_shown_and_never_pass() {
     assert!(near(comparison.mean.unwrap().ratio, 4.96, 0.01) && comparison.verdict == Verdict::Inconclusive);
     assert_eq!(outcome(&report), GateOutcome::Undecided);
 }
+
+#[test]
+fn one_interrupted_sample_raises_no_suspicion() {
+    let report = gated(run(plan(&["a", "b"]), 10, 1, |turn| {
+        let interrupted = turn.condition == 1 && turn.block == 4;
+        let samples = (0..12).map(|at| turn.about(if interrupted && at == 3 { 17.0 } else { 1.0 }, 0.003));
+        sampled(samples.collect(), |run| run.lockstep = true)
+    }));
+    assert_eq!((report.comparisons[0].verdict, outcome(&report)), (Verdict::Equivalent, GateOutcome::Passed));
+}

@@ -196,7 +196,7 @@ impl<'s, 'a> Column<'s, 'a> {
         let [old, new] = [0, 1].map(|at| by_machine(&self.subjects[rows[at]], sides[at]));
         let shared = old.iter().cartesian_product(&new).find(|(old, new)| old.0 == new.0);
         let ((_, baseline), (_, candidate)) = shared.or(old.first().zip(new.first()))?;
-        let measure = measure::unpaired([baseline, candidate], self.source.is_time(), self.rule, alpha);
+        let measure = measure::unpaired([baseline, candidate], self.source.is_time(), alpha);
         let mean = || rare_costs::unpaired(baseline, candidate, measure.ratio.estimate);
         Some(Measure { mean: self.has_mean(sides).then(mean).flatten(), ..measure })
     }

@@ -32,18 +32,21 @@ pub(super) fn paired_ratio(blocks: &[Block], one_group: bool, rule: Rule, alpha:
         return rule.widen(stats::paired_shift(log_ratios, alpha)).map(f64::exp);
     }
     let baseline = stats::median(blocks.iter().map(|block| level(block.baseline)));
-    relative(stats::paired_shift(blocks.iter().map(Block::difference), alpha), baseline, rule)
+    let differences = stats::paired_shift(blocks.iter().map(Block::difference), alpha);
+    rule.widen(relative(differences, baseline)).map(|share| 1.0 + share)
 }
 
 /// Neither side is empty. `is_time` says that the values are wall times, which include waits.
-pub(super) fn unpaired(sides: [&[Reading]; 2], is_time: bool, rule: Rule, alpha: f64) -> Measure {
+/// The interval is not widened here, since the allowance for drift takes the place of that.
+pub(super) fn unpaired(sides: [&[Reading]; 2], is_time: bool, alpha: f64) -> Measure {
     let [baseline, candidate] = sides;
     let ratio_of = |values: [Vec<f64>; 2]| {
         if all_positive(baseline) && all_positive(candidate) {
             let [old, new] = values.map(|side| side.into_iter().map(f64::ln).collect_vec());
-            return rule.widen(stats::unpaired_shift(&old, &new, alpha)).map(f64::exp);
+            return stats::unpaired_shift(&old, &new, alpha).map(f64::exp);
         }
-        relative(stats::unpaired_shift(&values[0], &values[1], alpha), level(baseline), rule)
+        relative(stats::unpaired_shift(&values[0], &values[1], alpha), level(baseline))
+            .map(|share| 1.0 + share)
     };
     let values = |side: &[Reading]| side.iter().map(|reading| reading.value).collect_vec();
     let mut ratio = ratio_of(sides.map(values));
@@ -80,6 +83,6 @@ pub(super) fn all_positive(readings: &[Reading]) -> bool {
 }
 
 /// Zero has no logarithm, so such data is compared by difference, as a share of the baseline.
-fn relative(difference: Shift, baseline: f64, rule: Rule) -> Shift {
-    rule.widen(difference.map(|it| it / baseline.abs().max(NEAR_ZERO))).map(|share| 1.0 + share)
+fn relative(difference: Shift, baseline: f64) -> Shift {
+    difference.map(|it| it / baseline.abs().max(NEAR_ZERO))
 }

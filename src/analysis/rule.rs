@@ -22,7 +22,7 @@ pub(super) struct Rule {
 }
 
 impl Rule {
-    /// Widens each side of an interval for a bias that the whole campaign shares, and then so far
+    /// Widens each side of a paired interval for a bias that the whole campaign shares, and then so far
     /// that chance seldom carries it past the margin. `shift` is a logarithm or a fraction.
     pub fn widen(self, shift: Shift) -> Shift {
         let nearest = self.limit.map_or(self.margin, |limit| limit.min(self.margin));

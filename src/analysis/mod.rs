@@ -44,7 +44,7 @@ pub use judge::analyze;
 pub use level::{fewest_blocks, next_look};
 pub use old_new::compare;
 pub use report::*;
-pub use standing::{Standing, standings, widest_interval};
+pub use standing::{Standing, standings};
 pub use tables::*;
 
 use crate::record::gather;

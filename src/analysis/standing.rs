@@ -112,9 +112,3 @@ fn of_row(plan: &Plan, row: usize, readings: &[Reading]) -> Standing {
     let reach = interval.and_then(|it| it.reach(stats::quantile(&values, 0.5)));
     Standing { conditions: vec![row], reach, ..Standing::default() }
 }
-
-/// The largest reach of any standing. `None` while any interval is open.
-pub fn widest_interval(plan: &Plan, launches: &[Launch]) -> Option<f64> {
-    let reaches: Option<Vec<f64>> = standings(plan, launches).iter().map(|it| it.reach).collect();
-    reaches?.into_iter().reduce(f64::max)
-}

@@ -3,6 +3,7 @@ mod caveats;
 mod digests;
 mod gate;
 mod rare_costs;
+mod scheduled;
 mod simulations;
 mod verdicts;
 
@@ -32,6 +33,19 @@ fn delayed(running: f64, waiting: f64, children: f64, voluntary_switches: f64) -
 
 fn outcome(report: &Report) -> GateOutcome {
     report.gate.as_ref().unwrap().outcome
+}
+
+fn share(runs: u64, happens: impl Fn(u64) -> bool) -> f64 {
+    (0..runs).filter(|&seed| happens(seed)).count() as f64 / runs as f64
+}
+
+fn covers(interval: Option<Interval>, truth: f64) -> bool {
+    interval.is_some_and(|it| it.low <= truth * (1.0 + 1e-12) && truth <= it.high * (1.0 + 1e-12))
+}
+
+/// Launches that carry no figure but their time, which keeps a simulation quick.
+fn bare(samples: Vec<f64>) -> Launch {
+    Launch { metrics: Figures::default(), ..sampled(samples, |_| {}) }
 }
 
 fn near(value: impl Into<Option<f64>>, wanted: f64, within: f64) -> bool {

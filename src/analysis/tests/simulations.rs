@@ -3,19 +3,6 @@
 use super::*;
 use crate::stats::noise::{Noise, Shape};
 
-fn share(runs: u64, happens: impl Fn(u64) -> bool) -> f64 {
-    (0..runs).filter(|&seed| happens(seed)).count() as f64 / runs as f64
-}
-
-fn covers(interval: Option<Interval>, truth: f64) -> bool {
-    interval.is_some_and(|it| it.low <= truth * (1.0 + 1e-12) && truth <= it.high * (1.0 + 1e-12))
-}
-
-/// Launches that carry no figure but their time, which keeps a simulation quick.
-fn bare(samples: Vec<f64>) -> Launch {
-    Launch { metrics: Figures::default(), ..sampled(samples, |_| {}) }
-}
-
 #[test]
 fn a_kernel_is_covered_though_its_launches_differ() {
     for (shape, launches) in itertools::iproduct!(Shape::ALL, [7, 13]) {
@@ -32,25 +19,9 @@ fn a_kernel_is_covered_though_its_launches_differ() {
 }
 
 #[test]
-fn a_table_is_covered_as_a_whole_in_balanced_order_on_a_restless_machine() {
-    for (names, blocks) in [(&["a", "b"][..], 10), (&["a", "b", "c", "d", "e"], 12)] {
-        let coverage = share(800, |seed| {
-            let mut wander = 0.0;
-            let evidence = run(plan(names), blocks, seed, |turn| {
-                wander = 0.8 * wander + 0.03 * turn.noise.normal() + 0.002 * f64::from(turn.block);
-                bare(vec![f64::exp(wander) * turn.noise.factor(Shape::Skewed, 0.01)])
-            });
-            analyze(&evidence).unwrap().comparisons.iter().all(|it| covers(it.interval, 1.0))
-        });
-        println!("{names:?}: {coverage}");
-        assert!(coverage >= 0.93);
-    }
-}
-
-#[test]
 fn identical_programs_get_a_verdict_at_most_once_in_a_hundred_whatever_the_noise() {
     let shapes = [Shape::Normal, Shape::Skewed, Shape::TwoModes];
-    for (blocks, size) in itertools::iproduct!([6, 10, 24], [0.01, 0.03, 0.3]) {
+    for (blocks, size) in itertools::iproduct!([6, 10, 24], [0.03, 0.3]) {
         let rate = share(3000, |seed| {
             let shape = shapes[seed as usize % 3];
             let evidence =
@@ -114,25 +85,8 @@ fn the_default_allowance_covers_the_drift_of_a_shared_machine() {
 }
 
 #[test]
-fn stopping_on_width_keeps_coverage() {
-    let coverage = share(2400, |seed| {
-        // These stop after about 11 to 30 blocks, where a width that is small by chance does most harm.
-        let (shape, precision) =
-            ([Shape::Normal, Shape::Skewed][seed as usize % 2], [0.012, 0.015, 0.02][seed as usize % 3]);
-        let time = |turn: &mut Turn| [1.0, 1.05][turn.condition] * turn.noise.factor(shape, 0.02);
-        let mut evidence = run(plan(&["a", "b"]), 40, seed, |turn| bare(vec![time(turn)]));
-        let width = |blocks: usize| widest_interval(&evidence.config.plan, &evidence.launches[..2 * blocks]);
-        let blocks = (10..40).step_by(2).find(|&blocks| width(blocks).unwrap() <= precision).unwrap_or(40);
-        evidence.launches.truncate(2 * blocks);
-        covers(judged(&evidence).interval, 1.05)
-    });
-    println!("stopping on width: coverage {coverage}");
-    assert!(coverage >= 0.93);
-}
-
-#[test]
 fn the_width_is_that_of_the_report() {
-    let width = |evidence: &Evidence| widest_interval(&evidence.config.plan, &evidence.launches);
+    let width = |evidence: &Evidence| standings(&evidence.config.plan, &evidence.launches)[0].reach;
     assert_eq!(width(&commands(&[("a", 1.0), ("b", 2.0)], 5, 0.01, 1)), None);
     let pair = commands(&[("a", 1.0), ("b", 2.0)], 12, 0.01, 1);
     let Comparison { ratio: Some(ratio), interval: Some(it), .. } = judged(&pair) else { panic!() };

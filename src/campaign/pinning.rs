@@ -8,7 +8,6 @@ use super::Error;
 use crate::host;
 use crate::record::{Control, Launch, Metric, Order, Outcome, Phase, Plan, Schedule, Spawned, cpu_list};
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 /// A CPU is crowded where programs waited for it for this share of their time, and for
 /// [`LEAST_WAIT_SECONDS`] in all, which is more than a passing kernel thread takes.
@@ -48,7 +47,7 @@ pub fn choose(plan: &Plan, launches: &[Launch]) -> Result<Schedule, Error> {
         None => return unpinned("not pinned in grouped order; --cpus pins it"),
     }
 
-    let (mut topology, busy) = (host::topology()?, host::busy_cpus(Duration::ZERO));
+    let (mut topology, busy) = (host::topology()?, host::busy_cpus());
     if let Some(asked) = &plan.cpus {
         let online: Vec<_> = topology.cpus.iter().map(|cpu| cpu.id).collect();
         if let Some(cpu) = asked.iter().find(|cpu| !online.contains(cpu)) {
@@ -162,8 +161,7 @@ impl Crowding {
         let mut topology = host::topology()?;
         topology.cpus.iter_mut().for_each(|cpu| cpu.allowed &= !schedule.cpus_of(0).contains(&cpu.id));
         // With no other CPU there is nowhere to flee to.
-        let Some(other) = host::choose_cpus(&topology, 1, plan.placement, &host::busy_cpus(Duration::ZERO))
-        else {
+        let Some(other) = host::choose_cpus(&topology, 1, plan.placement, &host::busy_cpus()) else {
             *self = Self::default();
             return Ok(false);
         };

@@ -16,7 +16,7 @@ const SAMPLES: usize = 100;
 
 /// Call it before dropping root's rights, so that it can tell what they permit.
 pub fn run() -> Result<u8, host::Error> {
-    let busy = host::busy_cpus(WATCH);
+    let busy = host::load_over(WATCH);
     let cpus = host::choose_cpus(&host::topology()?, 1, Placement::Close, &busy).unwrap_or_default();
     let previews = Guardian::start(false)?.preview(&Control::VARIANTS.iter().copied().collect(), &cpus)?;
     let (mut controls, noise) = on_a_thread_of_its_own(|| (own_controls(&cpus), measure_noise()));

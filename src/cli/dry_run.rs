@@ -38,12 +38,7 @@ pub fn run(plan: &Plan, guardian: Option<Guardian>) -> Result<u8, Error> {
                 state => state.to_string(),
             };
             lines.push(format!("{}: {state} ({})", preview.report.name, preview.report.detail));
-            lines.extend(
-                preview
-                    .changes
-                    .iter()
-                    .map(|change| format!("    {}: {} -> {}", change.what, change.old, change.new)),
-            );
+            lines.extend(preview.changes.iter().map(|change| format!("    {change}")));
         }
     }
     to_stdout(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", plain(line))))?;

@@ -30,16 +30,29 @@ pub(super) struct Hello {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Request {
+    /// See [`Guardian::recover`].
     Recover(bool),
+    /// See [`Guardian::preview`].
     Preview(BTreeSet<Control>, Vec<usize>),
+    /// Applies the machine-wide ones for these CPUs, or for none, and reads each back. A second
+    /// request undoes the first, which kills the admitted processes.
     Apply(BTreeSet<Control>, Vec<usize>),
+    /// Lets a launcher into the shield and the swap limit, and tries to give it this nice value.
     Admit(i32, Option<i32>),
-    BeforeLaunch,
-    Lapsed,
-    TrackMemory(i32),
+    /// Drops the page cache where that control is applied, and starts a fresh count of the memory
+    /// of whatever this launcher, if one is named, runs next.
+    BeforeLaunch(Option<i32>),
+    /// Asks for that count, in bytes.
     PeakMemory(i32),
+    /// Asks for the controls that have lapsed since the last such request, each as it stands once
+    /// the guardian has tried to renew it.
+    Lapsed,
+    /// Reads each control back once more, then puts the machine back.
     Finish,
 }
+
+/// The answer to [`Request::Finish`].
+pub(super) type Finished = (Vec<ControlReport>, Option<Restoration>);
 
 /// Dropping it puts the machine back, and waits for that.
 pub struct Guardian {
@@ -77,56 +90,12 @@ impl Guardian {
         self.ask(&Request::Recover(claim))
     }
 
-    /// What [`Self::apply`] would do. Controls that would take effect read as applied.
+    /// What applying the controls would do. Controls that would take effect read as applied.
     pub fn preview(&mut self, controls: &BTreeSet<Control>, cpus: &[usize]) -> Result<Vec<Preview>, Error> {
         self.ask(&Request::Preview(controls.clone(), cpus.to_vec()))
     }
 
-    /// Applies the machine-wide ones, and reads each back. `cpus` is empty for an unpinned run.
-    ///
-    /// A second call undoes the first. That kills the admitted processes, so end them beforehand,
-    /// and it gives the caller its CPUs back.
-    pub fn apply(
-        &mut self,
-        controls: &BTreeSet<Control>,
-        cpus: &[usize],
-    ) -> Result<Vec<ControlReport>, Error> {
-        self.ask(&Request::Apply(controls.clone(), cpus.to_vec()))
-    }
-
-    /// Lets a descendant into the shield and the swap limit, and tries to give it the nice value.
-    /// Set its affinity afterwards.
-    pub fn admit(&mut self, pid: i32, nice: Option<i32>) -> Result<(), Error> {
-        self.ask(&Request::Admit(pid, nice))
-    }
-
-    /// Drops the page cache, where that control is applied.
-    pub fn before_launch(&mut self) -> Result<(), Error> {
-        self.ask(&Request::BeforeLaunch)
-    }
-
-    /// The controls that have lapsed since the last call. The shield and the swap limit are put back
-    /// in force where they can be. Each report gives the state after that.
-    pub fn lapsed(&mut self) -> Result<Vec<ControlReport>, Error> {
-        self.ask(&Request::Lapsed)
-    }
-
-    /// Starts a fresh count of the memory of whatever this launcher runs next. Set its affinity afterwards.
-    pub fn track_memory(&mut self, launcher: i32) -> Result<(), Error> {
-        self.ask(&Request::TrackMemory(launcher))
-    }
-
-    /// In bytes, since [`Self::track_memory`].
-    pub fn peak_memory(&mut self, launcher: i32) -> Result<u64, Error> {
-        self.ask(&Request::PeakMemory(launcher))
-    }
-
-    /// Reads each control back once more, then puts the machine back. Admitted processes are killed.
-    pub fn finish(mut self) -> Result<(Vec<ControlReport>, Option<Restoration>), Error> {
-        self.ask(&Request::Finish)
-    }
-
-    fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, Error> {
+    pub(super) fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, Error> {
         let mut exchange = || -> io::Result<Result<T, String>> {
             send(self.line.get_mut(), request)?;
             receive(&mut self.line)

@@ -2,7 +2,7 @@
 //! what became of each.
 
 use super::Error;
-use super::guardian::Guardian;
+use super::guardian::{Finished, Guardian, Request};
 use super::meter::Meter;
 use crate::record::{
     Control, ControlReport, ControlState, Disturbance, Metric, Plan, Restoration, Schedule, cpu_list,
@@ -84,21 +84,17 @@ impl InForce {
         let machine_wide: BTreeSet<_> =
             self.wanted.iter().copied().filter(|it| it.is_machine_wide()).collect();
         if let Some(guardian) = self.guardian.as_mut().filter(|_| !machine_wide.is_empty()) {
-            let reports = guardian.apply(&machine_wide, &schedule.all_cpus())?;
+            let reports: Vec<ControlReport> =
+                guardian.ask(&Request::Apply(machine_wide, schedule.all_cpus()))?;
             self.reports.extend(reports.into_iter().map(|report| (report.name, report)));
         }
-        self.follow(schedule);
-        Ok(())
-    }
-
-    /// Takes note of the schedule's CPUs, where the machine-wide controls need not change with them.
-    pub fn follow(&mut self, schedule: &Schedule) {
         let cpus = schedule.all_cpus();
         self.meter = Some(Meter::new(&cpus));
         if self.wants(Control::Pin) {
             let state = if cpus.is_empty() { ControlState::Off } else { ControlState::Applied };
             self.report(Control::Pin, state, &schedule.cpu_choice);
         }
+        Ok(())
     }
 
     /// Fails unless these are in force now, and has [`Self::finish`] fail if one lapses.
@@ -134,7 +130,7 @@ impl InForce {
     pub fn admit(&mut self, launcher: Pid) -> Result<(), Error> {
         let nice = self.wants(Control::Nice).then_some(NICE);
         match &mut self.guardian {
-            Some(guardian) => guardian.admit(launcher.as_raw(), nice)?,
+            Some(guardian) => guardian.ask(&Request::Admit(launcher.as_raw(), nice))?,
             None => drop(nice.map(|nice| scheduling::set_nice(launcher, nice))),
         }
         match nice.map(|nice| scheduling::nice(launcher) == Ok(nice)) {
@@ -158,13 +154,9 @@ impl InForce {
     /// Does what the controls need before each launch. It says whether the launcher has joined
     /// another cgroup, and so must be pinned again.
     pub fn before_launch(&mut self, launcher: Pid) -> Result<bool, Error> {
-        let drops_caches = self.has(Control::DropCaches);
-        let Some(guardian) = &mut self.guardian else { return Ok(false) };
-        if drops_caches {
-            guardian.before_launch()?;
-        }
-        if self.tree_memory {
-            guardian.track_memory(launcher.as_raw())?;
+        let is_due = self.tree_memory || self.has(Control::DropCaches);
+        if let Some(guardian) = self.guardian.as_mut().filter(|_| is_due) {
+            guardian.ask::<()>(&Request::BeforeLaunch(self.tree_memory.then_some(launcher.as_raw())))?;
         }
         Ok(self.tree_memory)
     }
@@ -172,7 +164,7 @@ impl InForce {
     /// The peak memory of the launch that has just ended, where `memory_peak_tree` is measured.
     pub fn tree_peak(&mut self, launcher: Pid) -> Result<Option<u64>, Error> {
         let guardian = self.guardian.as_mut().filter(|_| self.tree_memory);
-        guardian.map(|guardian| guardian.peak_memory(launcher.as_raw())).transpose()
+        guardian.map(|guardian| guardian.ask(&Request::PeakMemory(launcher.as_raw()))).transpose()
     }
 
     /// What the machine's counters have added since the last call.
@@ -182,8 +174,8 @@ impl InForce {
 
     /// Puts the machine back. The launchers must have ended.
     pub fn finish(&mut self) -> Result<(), Error> {
-        if let Some(guardian) = self.guardian.take() {
-            let (reports, restoration) = guardian.finish()?;
+        if let Some(mut guardian) = self.guardian.take() {
+            let (reports, restoration): Finished = guardian.ask(&Request::Finish)?;
             self.reports.extend(reports.into_iter().map(|report| (report.name, report)));
             self.restoration = restoration;
         }

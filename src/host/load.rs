@@ -5,9 +5,6 @@ use super::{cgroup, threads};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// `/proc/stat` counts in hundredths of a second, which is too coarse for a shorter stretch.
-const SHORTEST: Duration = Duration::from_millis(50);
-
 /// One CPU's line of `/proc/stat`, in clock ticks.
 #[derive(Clone, Copy)]
 pub(super) struct Ticks {
@@ -26,13 +23,10 @@ pub(super) fn ticks(stat: &str) -> impl Iterator<Item = (usize, Ticks)> {
     })
 }
 
-/// The share of each CPU that was in use while the caller slept for `over`. For a very short
-/// stretch it is 1 for each CPU where another process is running now, and the rest are left out.
-pub fn busy_cpus(over: Duration) -> BTreeMap<usize, f64> {
+/// The share of each CPU that was in use while the caller slept for `over`. Linux counts it in
+/// hundredths of a second.
+pub fn load_over(over: Duration) -> BTreeMap<usize, f64> {
     let machine = Machine::REAL;
-    if over < SHORTEST {
-        return running_now(&machine);
-    }
     let before: BTreeMap<_, _> = ticks(&machine.text("/proc/stat")).collect();
     std::thread::sleep(over);
     let share = |(cpu, after): (usize, Ticks)| {
@@ -43,7 +37,9 @@ pub fn busy_cpus(over: Duration) -> BTreeMap<usize, f64> {
     ticks(&machine.text("/proc/stat")).filter_map(share).collect()
 }
 
-fn running_now(machine: &Machine) -> BTreeMap<usize, f64> {
+/// A share of 1 for each CPU where another process is running now.
+pub fn busy_cpus() -> BTreeMap<usize, f64> {
+    let machine = &Machine::REAL;
     // Looking at every thread takes milliseconds, and is needless when the caller alone is runnable.
     if machine.text("/proc/loadavg").contains(" 1/") {
         return BTreeMap::new();

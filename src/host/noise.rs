@@ -15,7 +15,7 @@ pub struct Finding {
     pub advice: Option<&'static str>,
 }
 
-/// `busy` is from [`busy_cpus`](super::busy_cpus).
+/// `busy` is from [`load_over`](super::load_over).
 pub fn findings(busy: &BTreeMap<usize, f64>) -> Vec<Finding> {
     findings_on(&Machine::REAL, busy)
 }

@@ -11,14 +11,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Preview {
     pub report: ControlReport,
-    pub changes: Vec<Change>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Change {
-    pub what: String,
-    pub old: String,
-    pub new: String,
+    /// A line for each change, with the old and the new value.
+    pub changes: Vec<String>,
 }
 
 pub(super) fn preview(scope: &Scope) -> Vec<Preview> {
@@ -34,7 +28,7 @@ pub(super) fn preview(scope: &Scope) -> Vec<Preview> {
 }
 
 /// Threads with the same old and new value share a line.
-fn changes(steps: Vec<Step>) -> Vec<Change> {
+fn changes(steps: Vec<Step>) -> Vec<String> {
     let counts = steps.iter().counts_by(|step| (&step.old, &step.new));
     let change = |Step { setting, old, new, .. }: &Step| {
         let what = match (setting, counts[&(old, new)]) {
@@ -42,7 +36,7 @@ fn changes(steps: Vec<Step>) -> Vec<Change> {
             (Setting::Thread(attribute, _), count) => format!("{attribute} of {count} threads"),
             _ => setting.to_string(),
         };
-        Change { what, old: old.clone(), new: new.clone() }
+        format!("{what}: {old} -> {new}")
     };
     steps.iter().filter(|step| step.changes()).map(change).unique().collect()
 }

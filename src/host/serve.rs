@@ -4,12 +4,12 @@
 //! that puts the machine back.
 
 use super::controls::Scope;
-use super::guardian::{Hello, Request, receive, send};
+use super::guardian::{Finished, Hello, Request, receive, send};
 use super::machine::Machine;
 use super::preview::preview;
 use super::tuning::Tuning;
 use super::{Error, threads};
-use crate::record::{ControlReport, ControlState, Restoration};
+use crate::record::ControlState;
 use crate::sys::{child, identity};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
@@ -23,8 +23,6 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 
 const ENDING_SIGNALS: [Signal; 4] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
-
-type Finished = (Vec<ControlReport>, Option<Restoration>);
 
 /// Runs until the driver is done or dead. No other thread may be running.
 pub fn serve() -> Result<(), Error> {
@@ -107,9 +105,8 @@ fn answer_requests(driver: i32, signals: &SignalFd) -> io::Result<()> {
             }
             (Request::Apply(controls, cpus), _) => reply(tuning.apply(controls, cpus)),
             (Request::Admit(pid, nice), _) => reply(tuning.admit(pid, nice)),
-            (Request::BeforeLaunch, _) => reply(tuning.before_launch()),
+            (Request::BeforeLaunch(launcher), _) => reply(tuning.before_launch(launcher)),
             (Request::Lapsed, _) => reply(tuning.lapsed()),
-            (Request::TrackMemory(launcher), _) => reply(tuning.track_memory(launcher)),
             (Request::PeakMemory(launcher), _) => reply(tuning.peak_memory(launcher)),
         }?;
     }

@@ -6,7 +6,7 @@ mod restoring;
 use super::controls::{Scope, others};
 use super::journal::{self, Journal};
 use super::machine::{CPU, Machine};
-use super::preview::Change;
+use super::meter::Meter;
 use super::threads::{Thread, Threads};
 use super::tuning::Tuning;
 use super::*;
@@ -136,7 +136,7 @@ fn a_preview_gives_old_and_new_values_and_changes_nothing() {
     let fake = Fake::new();
     let before = fake.snapshot();
     let previews = preview::preview(&Scope::new(fake.machine.clone(), [Pin, Turbo].into(), vec![3], 100));
-    let change = Change { what: NO_TURBO.into(), old: "0".into(), new: "1".into() };
+    let change = format!("{NO_TURBO}: 0 -> 1");
     assert_eq!(previews.into_iter().map(|preview| preview.changes).collect_vec(), [[change]]);
     assert_eq!(fake.snapshot(), before);
     assert!(!fake.machine.has("/run"));

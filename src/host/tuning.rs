@@ -192,12 +192,10 @@ impl Tuning {
         Ok(())
     }
 
-    pub fn before_launch(&self) -> Result<(), Error> {
+    pub fn before_launch(&mut self, tracked: Option<i32>) -> Result<(), Error> {
         let mut due = self.outcomes.values().flatten().filter_map(|(intent, _)| intent.before_launch);
-        due.try_for_each(|act| act(&self.scope.machine))
-    }
-
-    pub fn track_memory(&mut self, launcher: i32) -> Result<(), Error> {
+        due.try_for_each(|act| act(&self.scope.machine))?;
+        let Some(launcher) = tracked else { return Ok(()) };
         self.check_launcher(launcher)?;
         let machine = self.scope.machine.clone();
         if self.accounts.is_none() {

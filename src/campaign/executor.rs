@@ -17,6 +17,8 @@ use std::time::{Duration, Instant};
 const SHORT_SECONDS: f64 = 0.002;
 /// Something that keeps stopping the driver, such as a CPU limiter, would never let a block finish.
 const MOST_ATTEMPTS: u32 = 20;
+/// A control that lapses this often in one block will go on lapsing, so the block stands, marked.
+const MOST_ATTEMPTS_UNDER_CONTROLS: u32 = 3;
 
 /// What the executor is about to do for a condition.
 #[derive(Clone, Copy, PartialEq)]
@@ -166,7 +168,7 @@ impl<'a> Executor<'a> {
 
     /// Runs a step. After an error, the results hold the launches that had finished.
     pub fn run(&mut self, step: &[PlannedLaunch]) -> Result<(), Error> {
-        for _ in 0..MOST_ATTEMPTS {
+        for attempts in 1..=MOST_ATTEMPTS {
             signals::stop_if_asked();
             let (awake, began) = (Wakefulness::start(), Instant::now());
             let attempt = self.attempt(step);
@@ -177,18 +179,32 @@ impl<'a> Executor<'a> {
                     return attempt.map(drop);
                 }
                 self.results.redone += 1;
-            } else if matches!(attempt, Ok(false)) {
+            } else if matches!(attempt, Ok(false))
+                || attempt.is_ok()
+                    && attempts < MOST_ATTEMPTS_UNDER_CONTROLS
+                    && self.missed_a_renewed_control()
+            {
                 self.results.finished.clear();
             } else {
                 let finished = &mut self.results.finished;
                 let each = began.elapsed().as_micros().div_ceil(finished.len().max(1) as u128) as f64 / 1e6;
                 finished.iter_mut().for_each(|it| it.launch.spent_seconds = each);
+                for it in finished.iter().filter(|it| it.launch.phase == Phase::Measured) {
+                    self.runner.pool.controls.count_without(&it.launch.lapsed);
+                }
                 return attempt.map(drop);
             }
         }
         Err(Error::Refused(format!(
             "the driver was stopped during each of {MOST_ATTEMPTS} attempts at one block"
         )))
+    }
+
+    /// Whether a measured launch ran without a control that is in force again, so that another would not.
+    fn missed_a_renewed_control(&self) -> bool {
+        let measured = self.results.finished.iter().filter(|it| it.launch.phase == Phase::Measured);
+        let mut lapsed = measured.flat_map(|it| &it.launch.lapsed);
+        !self.results.has_failure() && lapsed.any(|&control| self.runner.pool.controls.has(control))
     }
 
     /// Whether the launches count. They do not where lockstep turns out to distort them.
@@ -332,6 +348,10 @@ impl<'a> Executor<'a> {
         let failure = hooks::run(shell, &self.runner.plan, kind, planned)?;
         // What the hook added to the machine's counters is no part of the next launch.
         self.runner.pool.controls.disturbance();
+        // Nor is a control that it undid, and that is now renewed.
+        if matches!(kind, Kind::Setup | Kind::Prepare) {
+            self.runner.pool.controls.lapsed()?;
+        }
         Ok(failure)
     }
 }

@@ -7,6 +7,7 @@
 use super::Error;
 use crate::host;
 use crate::record::{Control, Launch, Metric, Order, Outcome, Phase, Plan, Schedule, Spawned, cpu_list};
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
 /// A CPU is crowded where programs waited for it for this share of their time, and for
@@ -85,6 +86,12 @@ pub fn choose(plan: &Plan, launches: &[Launch]) -> Result<Schedule, Error> {
     };
     if schedule.cpus.iter().chain(schedule.worker_cpus.values()).any(has_isolated) {
         schedule.cpu_choice += "; threads will not spread over isolcpus CPUs unless they pin themselves";
+    }
+    let core_of = |&id: &usize| topology.cpus.iter().find(|cpu| cpu.id == id).map(|cpu| cpu.core);
+    let sharing = schedule.worker_cpus.values().filter(|cpus| !cpus.iter().map(core_of).all_unique());
+    if let Some(workers) = sharing.map(Vec::len).min() {
+        schedule.cpu_choice +=
+            &format!("; with {workers} workers or more, some share cores, which lowers the efficiency");
     }
     Ok(schedule)
 }

@@ -2,8 +2,9 @@
 
 use super::Error;
 use crate::host::{Guardian, InForce};
-use crate::launch::{DriverCpus, Launcher};
+use crate::launch::{DriverCpus, Launcher, Setup};
 use crate::record::{Control, Plan, Schedule};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// A launcher, and what has been done to it.
@@ -80,7 +81,7 @@ impl Pool {
     }
 
     fn pin(&self, lease: &mut Lease, cpus: &[usize]) -> Result<(), Error> {
-        if lease.cpus.as_deref() != Some(cpus) {
+        if lease.cpus.as_deref() != Some(cpus) || !InForce::is_pinned(lease.launcher.pid(), cpus) {
             self.controls.pin(lease.launcher.pid(), cpus, self.driver.original())?;
             lease.cpus = Some(cpus.to_vec());
         }
@@ -88,10 +89,21 @@ impl Pool {
     }
 
     fn spawn(&mut self) -> Result<Lease, Error> {
-        let launcher =
-            Launcher::spawn(self.controls.wants(Control::Aslr), self.as_root, self.driver.clone())?;
+        let setup = Setup {
+            freeze_layout: self.controls.wants(Control::Aslr),
+            own_session: self.controls.needs_session(),
+            as_root: self.as_root,
+        };
+        let launcher = Launcher::spawn(setup, self.driver.clone())?;
         self.controls.report_aslr(launcher.layout_refusal);
         Ok(Lease { launcher, cpus: None, is_admitted: false })
+    }
+
+    /// The controls that were out of force during the launch that has just ended under this lease.
+    pub fn lapsed(&mut self, lease: &Lease) -> Result<BTreeSet<Control>, Error> {
+        let cpus = lease.cpus.as_deref().unwrap_or_default();
+        let lost_pin = !lease.launcher.dead && !InForce::is_pinned(lease.launcher.pid(), cpus);
+        Ok(self.controls.lapsed()?.into_iter().chain(lost_pin.then_some(Control::Pin)).collect())
     }
 
     pub fn give_back(&mut self, lease: Lease) {

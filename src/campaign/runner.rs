@@ -253,6 +253,7 @@ impl Runner {
             strays: exit.strays,
             daemons: exit.daemons,
             spawned: exit.spawned,
+            lapsed: self.pool.lapsed(&process.lease)?,
             output_digest: exit.output_digest.take(),
             ..process.planned.blank()
         };
@@ -273,6 +274,9 @@ impl Runner {
         let verdict = match rejection {
             Some(reason) => Err(reason),
             None if is_accepted => self.accept_samples(process.reader, &mut launch),
+            None if exit.end.is_kill() && self.pool.controls.ran_out_of_memory() => {
+                Err("ran out of memory, and Linux killed it".into())
+            }
             None => Err(exit.end.describe()),
         };
         self.profiles[launch.condition].leaves_terminal |= exit.end == End::WantedTerminal;

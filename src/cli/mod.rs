@@ -88,7 +88,8 @@ pub fn main() -> u8 {
         return exit_status(host::serve().map(|()| 0).map_err(Error::from));
     }
     if first == launch::HELPER_ARGUMENT {
-        return launch::serve(arguments.filter_map(|argument| argument.into_string().ok())).map_or(2, |()| 0);
+        let served = launch::serve(arguments.filter_map(|argument| argument.into_string().ok()));
+        return served.map_or_else(|error| error.raw_os_error().unwrap_or(libc::EINVAL) as u8, |()| 0);
     }
     if first == "-h" {
         return exit_status(outputs::to_stdout(|out| write!(out, "{}", arguments::short_help())).map(|()| 0));
@@ -125,7 +126,7 @@ pub fn main() -> u8 {
 
 fn exit_status(outcome: Result<u8, Error>) -> u8 {
     outcome.unwrap_or_else(|error| {
-        say(&format!("error: {error}"));
+        say(&crate::sys::with_limit(format!("error: {error}")));
         error.exit_status()
     })
 }

@@ -60,6 +60,15 @@ pub fn cpuset(machine: &Machine, thread: impl Display) -> Option<(Vec<usize>, bo
     })
 }
 
+/// The innermost group around a process that shares out CPU time by weight. A version 1 root, known
+/// by its release agent, shows a weight and has none.
+pub fn cpu_group(machine: &Machine, process: impl Display) -> Option<String> {
+    lineage(machine, process, "cpu").into_iter().find(|folder| {
+        let has = |file| machine.has(&format!("{folder}/{file}"));
+        has("cpu.weight") || has("cpu.shares") && !has("release_agent")
+    })
+}
+
 /// The groups above this process that ration its CPU time.
 pub fn with_cpu_quota(machine: &Machine) -> impl Iterator<Item = String> {
     lineage(machine, "self", "cpu").into_iter().filter(|folder| {

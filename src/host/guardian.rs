@@ -37,8 +37,8 @@ pub(super) enum Request {
     /// Applies the machine-wide ones for these CPUs, or for none, and reads each back. A second
     /// request undoes the first, which kills the admitted processes.
     Apply(BTreeSet<Control>, Vec<usize>),
-    /// Lets a launcher into the shield and the swap limit, and tries to give it this nice value.
-    Admit(i32, Option<i32>),
+    /// Lets a launcher into the shield and the swap limit, and raises its priority if asked to.
+    Admit(i32, bool),
     /// Drops the page cache where that control is applied, and starts a fresh count of the memory
     /// of whatever this launcher, if one is named, runs next.
     BeforeLaunch(Option<i32>),
@@ -59,16 +59,18 @@ pub struct Guardian {
     line: BufReader<UnixStream>,
     /// `sudo`, where it stays to relay the line.
     relay: Option<Child>,
+    pub(super) has_root: bool,
 }
 
 impl Guardian {
     /// Changes nothing and takes no lock. The guardian has the caller's present rights, or root's
     /// `through_sudo`. It is no child of the caller, provided that the caller is no subreaper yet.
     pub fn start(through_sudo: bool) -> Result<Self, Error> {
-        let through_sudo = through_sudo && !nix::unistd::geteuid().is_root();
+        let is_root = nix::unistd::geteuid().is_root();
+        let (has_root, through_sudo) = (through_sudo || is_root, through_sudo && !is_root);
         let name = if through_sudo { "sudo" } else { "the process that guards the machine's settings" };
         let (line, mut child) = spawn(through_sudo).map_err(|cause| Error::Start(name, cause))?;
-        let mut guardian = Self { line: BufReader::new(line), relay: None };
+        let mut guardian = Self { line: BufReader::new(line), relay: None, has_root };
         let greeting = guardian.ask(&Hello { driver: super::threads::own_id() });
         if matches!(greeting, Ok(false)) {
             guardian.relay = Some(child);

@@ -1,19 +1,18 @@
 //! The controls of one campaign: applying them to the machine and to each launcher, and reporting
 //! what became of each.
 
-use super::Error;
 use super::guardian::{Finished, Guardian, Request};
+use super::machine::Machine;
 use super::meter::Meter;
+use super::{Error, load, priority};
 use crate::record::{
     Control, ControlReport, ControlState, Disturbance, Metric, Plan, Restoration, Schedule, cpu_list,
 };
 use crate::sys::{identity, scheduling};
 use nix::errno::Errno;
-use nix::unistd::Pid;
+use nix::unistd::{Pid, geteuid};
 use std::collections::{BTreeMap, BTreeSet};
 use strum::VariantArray;
-
-const NICE: i32 = -15;
 
 pub struct InForce {
     guardian: Option<Guardian>,
@@ -21,6 +20,11 @@ pub struct InForce {
     /// The required controls, once they have been found in force.
     required: BTreeSet<Control>,
     reports: BTreeMap<Control, ControlReport>,
+    /// The controls that were applied, have lapsed, and could not be renewed.
+    lost: BTreeSet<Control>,
+    /// How many launches count although they ran without each control.
+    launches_without: BTreeMap<Control, usize>,
+    out_of_memory_kills: u64,
     tree_memory: bool,
     /// It exists once the controls are applied.
     meter: Option<Meter>,
@@ -35,6 +39,9 @@ impl InForce {
             wanted: plan.controls.clone(),
             required: BTreeSet::new(),
             reports: BTreeMap::new(),
+            lost: BTreeSet::new(),
+            launches_without: BTreeMap::new(),
+            out_of_memory_kills: load::out_of_memory_kills(),
             tree_memory: plan.judging.metric_names().any(|name| name == Metric::PeakTree.name()),
             meter: None,
             restoration: None,
@@ -73,7 +80,11 @@ impl InForce {
                 _ => "nothing was measured",
             };
             let off = || ControlReport { name, state: ControlState::Off, detail: detail.into() };
-            self.reports.get(&name).cloned().unwrap_or_else(off)
+            let report = self.reports.get(&name).cloned().unwrap_or_else(off);
+            let Some(count) = self.launches_without.get(&name) else { return report };
+            let why = if self.has(name) { "it was undone again and again" } else { &report.detail };
+            let detail = format!("{why}; {count} of the launches ran without it");
+            ControlReport { name, state: ControlState::Denied, detail }
         };
         Control::VARIANTS.iter().map(of).collect()
     }
@@ -87,6 +98,7 @@ impl InForce {
             let reports: Vec<ControlReport> =
                 guardian.ask(&Request::Apply(machine_wide, schedule.all_cpus()))?;
             self.reports.extend(reports.into_iter().map(|report| (report.name, report)));
+            self.lost.clear();
         }
         let cpus = schedule.all_cpus();
         self.meter = Some(Meter::new(&cpus));
@@ -105,7 +117,8 @@ impl InForce {
     }
 
     fn check(&self, required: &BTreeSet<Control>, verb: &'static str) -> Result<(), Error> {
-        let is_missing = |report: &ControlReport| required.contains(&report.name) && !self.has(report.name);
+        let is_missing =
+            |report: &ControlReport| required.contains(&report.name) && report.state != ControlState::Applied;
         self.reports()
             .into_iter()
             .find(is_missing)
@@ -128,27 +141,62 @@ impl InForce {
     /// Lets a launcher into the shield, and raises its priority. Pin it afterwards, since joining a
     /// cgroup resets its CPUs.
     pub fn admit(&mut self, launcher: Pid) -> Result<(), Error> {
-        let nice = self.wants(Control::Nice).then_some(NICE);
-        match &mut self.guardian {
+        let nice = self.wants(Control::Nice);
+        let report = match &mut self.guardian {
             Some(guardian) => guardian.ask(&Request::Admit(launcher.as_raw(), nice))?,
-            None => drop(nice.map(|nice| scheduling::set_nice(launcher, nice))),
-        }
-        match nice.map(|nice| scheduling::nice(launcher) == Ok(nice)) {
-            Some(true) => self.report(Control::Nice, ControlState::Applied, NICE.to_string()),
-            Some(false) => self.report(Control::Nice, ControlState::Denied, "raising a priority needs root"),
-            None => {}
+            None => nice.then(|| priority::raise(&Machine::REAL, launcher, false)),
+        };
+        if let Some(ControlReport { name, state, detail }) = report {
+            self.report(name, state, detail);
         }
         Ok(())
+    }
+
+    /// Whether a launcher must start a session of its own for its priority to count.
+    pub fn needs_session(&self) -> bool {
+        let has_root = self.guardian.as_ref().map_or_else(|| geteuid().is_root(), |it| it.has_root);
+        self.wants(Control::Nice) && has_root && priority::is_by_session(&Machine::REAL)
     }
 
     /// Pins a launcher to `cpus`, or with none gives it the CPUs in `unpinned`.
     pub fn pin(&self, launcher: Pid, cpus: &[usize], unpinned: &[usize]) -> Result<(), Error> {
         let wanted = if cpus.is_empty() { unpinned } else { cpus };
         let set = identity::as_real_user(|| scheduling::set_affinity(launcher, wanted));
-        if !cpus.is_empty() && set.and_then(|()| scheduling::affinity(launcher)).as_deref() != Ok(cpus) {
-            return Err(Error::Pin(cpu_list(cpus)));
+        let holds = cpus.is_empty() || set.is_ok() && Self::is_pinned(launcher, cpus);
+        if holds { Ok(()) } else { Err(Error::Pin(cpu_list(cpus))) }
+    }
+
+    /// Whether a launcher has exactly these CPUs. A change of cpusets can take a pin away.
+    pub fn is_pinned(launcher: Pid, cpus: &[usize]) -> bool {
+        cpus.is_empty() || scheduling::affinity(launcher).is_ok_and(|now| now == cpus)
+    }
+
+    /// The machine-wide controls that have been out of force at some time since the last call. Those
+    /// that can be are put back in force.
+    pub fn lapsed(&mut self) -> Result<BTreeSet<Control>, Error> {
+        let is_due = self.has_changed_machine();
+        let guardian = self.guardian.as_mut().filter(|_| is_due);
+        let reports: Vec<ControlReport> = guardian.map_or(Ok(Vec::new()), |it| it.ask(&Request::Lapsed))?;
+        let mut lapsed = self.lost.clone();
+        for ControlReport { name, state, detail } in reports {
+            if self.has(name) {
+                lapsed.insert(name);
+                self.lost.extend((state != ControlState::Applied).then_some(name));
+                self.report(name, state, detail);
+            }
         }
-        Ok(())
+        Ok(lapsed)
+    }
+
+    /// Takes note of a launch that counts although it ran without these controls.
+    pub fn count_without(&mut self, lapsed: &BTreeSet<Control>) {
+        lapsed.iter().for_each(|&control| *self.launches_without.entry(control).or_default() += 1);
+    }
+
+    /// Whether Linux has killed a process for lack of memory since the last call.
+    pub fn ran_out_of_memory(&mut self) -> bool {
+        let now = load::out_of_memory_kills();
+        std::mem::replace(&mut self.out_of_memory_kills, now) < now
     }
 
     /// Does what the controls need before each launch. It says whether the launcher has joined
@@ -178,6 +226,9 @@ impl InForce {
             let (reports, restoration): Finished = guardian.ask(&Request::Finish)?;
             self.reports.extend(reports.into_iter().map(|report| (report.name, report)));
             self.restoration = restoration;
+        }
+        if let Some(restoration) = self.restoration.as_ref().filter(|it| it.failed) {
+            return Err(Error::NotRestored(restoration.left.clone()));
         }
         self.check(&self.required, "lapsed while measuring, and is")
     }

@@ -54,3 +54,8 @@ pub fn available_memory() -> Option<u64> {
     let free = count(&machine.text("/proc/meminfo"), "MemAvailable").map(|kib| kib * 1024);
     free.into_iter().chain(cgroup::memory_headroom(&machine)).min()
 }
+
+/// How many processes Linux has killed for lack of memory, on the whole machine since its boot.
+pub fn out_of_memory_kills() -> u64 {
+    count(&Machine::REAL.text("/proc/vmstat"), "oom_kill").unwrap_or(0)
+}

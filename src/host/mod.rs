@@ -19,6 +19,7 @@ mod meter;
 mod newcomers;
 mod noise;
 mod preview;
+mod priority;
 mod serve;
 mod setting;
 #[cfg(test)]
@@ -91,6 +92,8 @@ pub enum Error {
     TreeMemory(String),
     #[error("the required control {} {verb} {}: {}", report.name, report.state, report.detail)]
     Required { report: crate::record::ControlReport, verb: &'static str },
+    #[error("cannot put the machine back:\n  {}", .0.join("\n  "))]
+    NotRestored(Vec<String>),
     #[error("cannot pin to CPU {0}: this cpuset does not allow it")]
     Pin(String),
     /// One of the above, raised in the guardian's process.

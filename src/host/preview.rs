@@ -19,7 +19,7 @@ pub(super) fn preview(scope: &Scope) -> Vec<Preview> {
     let preview = |(name, plan)| match scope.plan(plan) {
         Err(refusal) => Preview { report: refusal.report(name), changes: Vec::new() },
         Ok(intent) => {
-            let swept = intent.sweep_newcomers(scope, &mut Threads::new());
+            let swept = intent.sweep_newcomers(scope, &mut Threads::new(), false);
             let report = ControlReport { name, state: ControlState::Applied, detail: intent.detail };
             Preview { report, changes: changes([intent.steps, swept].concat()) }
         }

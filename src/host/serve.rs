@@ -98,6 +98,7 @@ fn answer_requests(driver: i32, signals: &SignalFd) -> io::Result<()> {
         match (receive(&mut input.lock())?, &early) {
             (Request::Finish, Some((_, finished))) => return reply(Ok(finished)),
             (Request::Finish, None) => return reply(Ok((tuning.read_back(), tuning.restore()))),
+            (Request::Lapsed, Some((_, (reports, _)))) => reply(Ok(reports)),
             (_, Some((signal, _))) => reply(Err::<(), _>(Error::Interrupted(signal))),
             (Request::Recover(claim), _) => reply(tuning.recover(claim)),
             (Request::Preview(controls, cpus), _) => {

@@ -6,9 +6,8 @@ use super::journal::{self, Journal};
 use super::machine::Machine;
 use super::setting::{Kind, Setting, Step};
 use super::threads::{self, PASSES, Threads};
-use super::{Error, Found, cgroup, undo};
+use super::{Error, Found, cgroup, priority, undo};
 use crate::record::{Control, ControlReport, ControlState, Restoration};
-use crate::sys::scheduling;
 use itertools::Itertools;
 use nix::unistd::Pid;
 use std::collections::{BTreeMap, BTreeSet};
@@ -97,7 +96,7 @@ impl Tuning {
         let (mut steps, mut threads) = (intent.steps.clone(), Threads::new());
         for pass in 0..PASSES {
             // A latecomer that needs no change has inherited ours, which the undo will see.
-            let swept = intent.sweep_newcomers(&self.scope, &mut threads);
+            let swept = intent.sweep_newcomers(&self.scope, &mut threads, is_renewal);
             steps.extend(swept.into_iter().filter(|step| pass == 0 && !is_renewal || step.changes()));
             if steps.is_empty() {
                 break;
@@ -174,7 +173,8 @@ impl Tuning {
         if is_ours { Ok(()) } else { Err(Error::Admit(pid, io::Error::other("the driver did not start it"))) }
     }
 
-    pub fn admit(&mut self, pid: i32, nice: Option<i32>) -> Result<(), Error> {
+    /// Gives the report on `nice`, if that is asked for.
+    pub fn admit(&mut self, pid: i32, nice: bool) -> Result<Option<ControlReport>, Error> {
         self.check_launcher(pid)?;
         let machine = &self.scope.machine;
         let steps = self.outcomes.values().flatten().flat_map(|(intent, _)| &intent.steps);
@@ -185,11 +185,8 @@ impl Tuning {
         if let Some(group) = group.filter(|_| self.accounts.is_none()) {
             cgroup::join(machine, group, pid).map_err(|cause| Error::Admit(pid, cause))?;
         }
-        if let Some(nice) = nice {
-            // The driver reads it back.
-            let _ = scheduling::set_nice(Pid::from_raw(pid), nice);
-        }
-        Ok(())
+        let is_shielded = matches!(self.outcomes.get(&Control::Shield), Some(Ok(_)));
+        Ok(nice.then(|| priority::raise(machine, Pid::from_raw(pid), is_shielded)))
     }
 
     pub fn before_launch(&mut self, tracked: Option<i32>) -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use super::wire::{Reply, kind, spawned};
 use crate::record::{Disturbance, Figures, Spawned};
+use crate::sys::with_limit;
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
 use std::os::unix::process::ExitStatusExt;
@@ -46,6 +47,12 @@ pub fn describe(status: ExitStatus) -> String {
 }
 
 impl End {
+    /// Whether SIGKILL ended it, or ended the command of a shell that says so.
+    pub fn is_kill(&self) -> bool {
+        let Self::Status(status) = self else { return false };
+        status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL)
+    }
+
     /// A clause that follows the condition's name.
     pub fn describe(&self) -> String {
         match self {
@@ -70,7 +77,7 @@ impl Reply {
             (_, Errno::ENOENT) => "start (it, or the interpreter that it names, is missing)",
             _ => "start",
         };
-        End::Broken(format!("could not {action}: {}", errno.desc()))
+        End::Broken(with_limit(format!("could not {action}: {}", errno.desc())))
     }
 
     pub(super) fn figures(&self) -> Figures {

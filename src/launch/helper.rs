@@ -37,10 +37,12 @@ struct Pipes {
 }
 
 /// Runs until the driver is done or dead. `arguments` are the driver's id, whether to switch ASLR
-/// off, and six descriptors.
+/// off, whether to start a session, and six descriptors.
 pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
     let numbers: Vec<i32> = arguments.filter_map(|argument| argument.parse().ok()).collect();
-    let &[driver, freeze, requests, replies, samples, orders, stdout, stderr] = numbers.as_slice() else {
+    let &[driver, freeze, own_session, requests, replies, samples, orders, stdout, stderr] =
+        numbers.as_slice()
+    else {
         return Err(io::ErrorKind::InvalidInput.into());
     };
     let [requests, replies, samples, orders, stdout, stderr] =
@@ -71,6 +73,9 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
     signals::reset(Signal::SIGPIPE);
     prctl::set_child_subreaper(true)?;
     prctl::set_pdeathsig(Signal::SIGKILL)?;
+    if own_session == 1 {
+        nix::unistd::setsid()?;
+    }
     descriptor::offer(&pipes.samples, SAMPLES_FD)?;
     descriptor::offer(&pipes.orders, ORDERS_FD)?;
     let refusal = (freeze == 1).then(scheduling::freeze_layout).and_then(Result::err);

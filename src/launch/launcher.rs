@@ -4,7 +4,7 @@ use super::counters::Counters;
 use super::daemons::{self, LeftBehind, TIME_TO_END};
 use super::streams::{Keep, Kept, MOST_OUTPUT, PIPE_BYTES, drain, extend_tail};
 use super::wire::{Reply, Request, kind, sink};
-use super::{DriverCpus, End, Error, Exit, GRACE, HELPER_ARGUMENT, TICK, failed_to, regain_root};
+use super::{DriverCpus, End, Error, Exit, GRACE, HELPER_ARGUMENT, Setup, TICK, failed_to, regain_root};
 use crate::protocol::Lines;
 use crate::record::{Figures, Metric, Output, Spawned};
 use crate::sys::{descriptor, signals, tree};
@@ -112,11 +112,11 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn spawn(freeze_layout: bool, as_root: bool, driver_cpus: Rc<DriverCpus>) -> Result<Self, Error> {
-        Self::try_spawn(freeze_layout, as_root, driver_cpus).map_err(failed_to("start a launcher"))
+    pub fn spawn(setup: Setup, driver_cpus: Rc<DriverCpus>) -> Result<Self, Error> {
+        Self::try_spawn(setup, driver_cpus).map_err(failed_to("start a launcher"))
     }
 
-    fn try_spawn(freeze_layout: bool, as_root: bool, driver_cpus: Rc<DriverCpus>) -> io::Result<Self> {
+    fn try_spawn(setup: Setup, driver_cpus: Rc<DriverCpus>) -> io::Result<Self> {
         let (their_requests, requests) = io::pipe()?;
         let (mut replies, their_replies) = io::pipe()?;
         let (samples, their_samples) = io::pipe()?;
@@ -137,19 +137,25 @@ impl Launcher {
             their_stderr.as_fd(),
         ]
         .map(|fd| fd.as_raw_fd());
-        let numbers = [Pid::this().as_raw(), freeze_layout.into()].into_iter().chain(theirs);
+        let numbers = [Pid::this().as_raw(), setup.freeze_layout.into(), setup.own_session.into()]
+            .into_iter()
+            .chain(theirs);
         let mut command = Command::new("/proc/self/exe");
         command.arg0("benchdrive").arg(HELPER_ARGUMENT).args(numbers.map(|number| number.to_string()));
         // In its own group, it outlives a SIGKILL to the driver's and can clean up after it.
         command.stdin(Stdio::null()).process_group(0);
-        if as_root {
+        if setup.as_root {
             regain_root(&mut command);
         }
         descriptor::pass_on(&mut command, theirs.into());
-        let keeper = command.spawn()?;
+        let mut keeper = command.spawn()?;
         drop((their_requests, their_replies, their_samples, their_stdout, their_stderr));
         let mut ready = Reply::zeroed();
-        replies.read_exact(bytemuck::bytes_of_mut(&mut ready))?;
+        if let Err(silence) = replies.read_exact(bytemuck::bytes_of_mut(&mut ready)) {
+            // A keeper that cannot start exits with the number of its error.
+            let errno = keeper.wait()?.code().filter(|&code| code != 0);
+            return Err(errno.map_or(silence, io::Error::from_raw_os_error));
+        }
         Ok(Self {
             keeper,
             pid: Pid::from_raw(ready.pid as i32),

@@ -43,6 +43,16 @@ const TICK: Duration = Duration::from_millis(10);
 /// The time from SIGTERM to SIGKILL.
 const GRACE: Duration = Duration::from_millis(200);
 
+/// What holds for a launcher and for every program that it starts.
+#[derive(Clone, Copy)]
+pub struct Setup {
+    /// ASLR is off.
+    pub freeze_layout: bool,
+    /// The launcher leads a session of its own, which has no terminal.
+    pub own_session: bool,
+    pub as_root: bool,
+}
+
 /// Why a wait ended without its answer.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,8 +1,8 @@
 //! What one process came to: a line of `raw.jsonl`.
 
-use super::{Better, Figures, is_default};
+use super::{Better, Control, Figures, is_default};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
@@ -36,6 +36,9 @@ pub struct Launch {
     /// What it started besides its main thread.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spawned: Option<Spawned>,
+    /// The controls that had been applied, and were out of force for some of its time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lapsed: BTreeSet<Control>,
     /// Its share of the time that its block took, with hooks and pauses. The time budget counts this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spent_seconds: f64,

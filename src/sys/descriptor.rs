@@ -30,7 +30,9 @@ pub fn inherit(fd: RawFd) -> nix::Result<OwnedFd> {
     check_unowned(fd)?;
     // SAFETY: nothing owns the number that is closed, and the duplicate is new.
     unsafe {
-        let moved = Errno::result(libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 32))?;
+        let moved = Errno::result(libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 32));
+        // This is the error where the limit on open files is below that number.
+        let moved = moved.map_err(|errno| if errno == Errno::EINVAL { Errno::EMFILE } else { errno })?;
         libc::close(fd);
         Ok(OwnedFd::from_raw_fd(moved))
     }

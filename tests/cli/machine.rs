@@ -103,6 +103,34 @@ fn a_file_system_without_locks_still_has_one_writer() {
 }
 
 #[test]
+fn a_low_limit_on_open_files_is_named() {
+    let desk = Desk::new();
+    for limit in [12, 24, 34] {
+        let ran = desk.shell(&format!("ulimit -n {limit}; benchdrive -k 2 true")).exits(2);
+        ran.says(&format!("`ulimit -n` is {limit}"));
+    }
+}
+
+#[test]
+fn a_launch_that_lost_its_pin_is_taken_again_or_marked() {
+    let desk = Desk::new();
+    let allowed = core_affinity::get_core_ids().unwrap().iter().map(|cpu| cpu.id).collect::<Vec<_>>();
+    let [first, second, ..] = allowed[..] else { return };
+    // The command's parent is the launcher, from which every launch inherits its CPUs.
+    let log = "grep Cpus_allowed_list /proc/self/status | cut -f2 >>seen";
+    let unpin = format!("taskset -pc {second} $PPID");
+    desk.script("once", &format!("{log}; if mkdir done; then {unpin}; fi"));
+    let flags = format!("--cpus {first} -k 2 -w 0 --json -");
+    assert_eq!(state(&desk.run(&format!("{flags} ./once")).exits(0).json(), "pin"), "applied");
+    assert_eq!(desk.read("seen"), format!("{first}\n").repeat(3));
+
+    desk.script("always", &unpin);
+    assert_eq!(state(&desk.run(&format!("{flags} --out r ./always")).exits(0).json(), "pin"), "denied");
+    assert_eq!(desk.read("r/raw.jsonl").matches(r#""lapsed":["pin"]"#).count(), 2);
+    desk.run(&format!("{flags} --require pin ./always")).exits(2).says("2 of the launches ran without it");
+}
+
+#[test]
 #[ignore = "needs QEMU and some minutes: tests/machine/run"]
 fn the_machine_wide_controls_on_a_real_kernel() {
     assert!(std::process::Command::new(project("tests/machine/run")).status().unwrap().success());

@@ -7,7 +7,7 @@ import signal
 import time
 
 import state
-from driving import CAREFUL_USER, HOLD, PASSWORD, Case, guardian, wait_until
+from driving import CAREFUL_USER, HOLD, PASSWORD, USER, Case, guardian, inside, wait_until
 from state import CGROUP, CPU, cpu_set, policy, read, write
 
 ADDR_NO_RANDOMIZE = 0x0040000
@@ -162,6 +162,44 @@ class Version2(Case):
             os.rmdir(f"{CGROUP}/theirs")
             write(f"{CGROUP}/cgroup.subtree_control", "-cpuset")
             self.start_afresh()
+
+    def test_nice_counts_against_another_session(self) -> None:
+        spin = "taskset -c 3 sh -c 'while :; do :; done'"
+        rival = self.spawn(spin)
+        self.addCleanup(rival.kill)
+        write("work", "i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done; cat /proc/$$/schedstat >account")
+        for flags in ("--enable nice", "--preset usable --process-only"):
+            self.shell(f"benchdrive {flags} --cpus 3 -k 1 -w 0 --json report.json 'sh work'")
+            self.assertIn("nice", self.controls("applied"))
+            running, waiting = map(int, read("account").split()[:2])
+            self.assertLess(waiting, running / 4)
+
+    def test_nice_is_not_applied_where_it_would_not_count(self) -> None:
+        job = inside(self.cgroup("job", cpu_weight=100))
+        for flags, expected in [("--enable nice", "unsupported"), ("--enable nice,shield", "applied")]:
+            self.shell(f"{job} benchdrive {flags} --cpus 3 -k 1 --json report.json true")
+            self.assertIn("nice", self.controls(expected))
+
+    def test_an_intruder_is_evicted_and_its_launch_taken_again(self) -> None:
+        job, intruder = inside(self.cgroup("job")), self.neighbour()
+        driver, _ = self.hold(f"{job} benchdrive --preset usable --cpus 3 --require shield")
+        os.sched_setaffinity(intruder, {1, 3})
+        self.let_go()
+        self.assertEqual((self.held().cpus, state.live(intruder).cpus), ({3}, {1}))
+        self.release(driver)
+        self.assertEqual(self.report()["conditions"][0]["processes"], 1)
+        self.assertEqual(state.live(intruder).cpus, {1, 3})
+
+    def test_workers_that_share_cores_are_said_to(self) -> None:
+        for workers, shares in [("1,2", False), ("1,4", True)]:
+            output = self.shell(f"benchdrive -k 1 -L workers {workers} --placement close 'true {{workers}}'")
+            self.assertEqual("share cores" in " ".join(output.split()), shares, output)
+
+    def test_a_low_limit_on_processes_is_named(self) -> None:
+        for limit in (1, 2, 3):
+            run = self.spawn(f"prlimit --nproc={limit} benchdrive -k 1 --out r{limit} true", USER)
+            self.assertIn(f"`ulimit -u` is {limit}", " ".join(run.communicate()[0].decode().split()))
+            self.assertIn(run.returncode, (1, 2))
 
     def test_require(self) -> None:
         output = self.shell("benchdrive --preset usable --require turbo -k 1 'touch ran'", status=2)

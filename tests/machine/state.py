@@ -188,6 +188,7 @@ def arrange() -> dict[str, int]:
     write("/proc/irq/12/smp_affinity_list", "1-2")
     write(WORKQUEUES, "b")
     write("/proc/sys/kernel/perf_event_max_sample_rate", 31000)
+    write("/proc/sys/kernel/sched_autogroup_enabled", 1)
     write("/proc/sys/kernel/randomize_va_space", 1)
     zram = [0, int(read("/sys/class/zram-control/hot_add")), int(read("/sys/class/zram-control/hot_add"))]
     for device in zram:

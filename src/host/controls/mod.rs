@@ -116,11 +116,16 @@ impl Intent {
         }
     }
 
-    /// The steps for the threads that the table lacks, which are added to it.
-    pub fn sweep_newcomers(&self, scope: &Scope, threads: &mut Threads) -> Vec<Step> {
+    /// The steps for the threads that the table lacks, which are added to it. A renewal leaves out
+    /// what the driver has started, which is by then where it should be.
+    pub fn sweep_newcomers(&self, scope: &Scope, threads: &mut Threads, is_renewal: bool) -> Vec<Step> {
         let Some(sweep) = self.sweep else { return Vec::new() };
         let newcomers = threads::add_newcomers(&scope.machine, threads);
-        let chosen = newcomers.iter().map(|id| &threads[id]).filter(|thread| thread.is_movable).collect_vec();
+        let is_launched = |it: &Thread| {
+            it.process != scope.driver && threads::lineage(threads, it.id).any(|up| up.id == scope.driver)
+        };
+        let is_chosen = |it: &&Thread| it.is_movable && !(is_renewal && is_launched(it));
+        let chosen = newcomers.iter().map(|id| &threads[id]).filter(is_chosen).collect_vec();
         if chosen.is_empty() { Vec::new() } else { sweep(scope, threads, &chosen) }
     }
 }

@@ -42,15 +42,15 @@ pub fn environment(
     let executables = resolved(executables);
     // Before our own probes raise the load.
     let context = hardware::context(&machine);
+    let git = || software::git(directory);
+    let tools = || software::tools(directory, &executables);
+    let programs = || software::executables(&executables, &privacy);
     let (mut software, git) = std::thread::scope(|threads| {
-        let git = threads.spawn(|| software::git(directory));
-        let tools = threads.spawn(|| software::tools(directory, &executables));
-        let programs = threads.spawn(|| software::executables(&executables, &privacy));
+        let git = meanwhile(threads, &git);
+        let probes = [meanwhile(threads, &tools), meanwhile(threads, &programs)];
         let mut facts = software::sources(&resolved(sources), &privacy)?;
-        for probe in [tools, programs] {
-            facts.extend(probe.join().expect("probes do not panic"));
-        }
-        Ok((facts, git.join().expect("probes do not panic")))
+        facts.extend(probes.into_iter().flat_map(|probe| probe()));
+        Ok((facts, git()))
     })?;
     software.extend(software::system(&machine));
     software.extend(software::variables());
@@ -65,6 +65,18 @@ pub fn environment(
         git,
         topology: topology()?,
     })
+}
+
+/// Starts work on another thread, and gives the function that waits for its result. Where no thread
+/// can be had, that function does the work.
+fn meanwhile<'scope, T: Send + 'scope>(
+    threads: &'scope std::thread::Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + Copy + 'scope,
+) -> Box<dyn FnOnce() -> T + 'scope> {
+    match std::thread::Builder::new().spawn_scoped(threads, work) {
+        Ok(thread) => Box::new(|| thread.join().expect("probes do not panic")),
+        Err(_) => Box::new(work),
+    }
 }
 
 /// Those of the named facts that have a value.

@@ -1,7 +1,7 @@
 //! Facts about the system, the tools, the executables, the sources and the listed variables.
 
-use super::known;
 use super::privacy::Privacy;
+use super::{known, meanwhile};
 use crate::host::Error;
 use crate::host::machine::{Machine, field};
 use crate::record::{Facts, Git};
@@ -64,8 +64,8 @@ pub fn tools(directory: &Path, executables: &[PathBuf]) -> Facts {
         Some((format!("tool {tool}"), answer.lines().next()?.to_owned()))
     };
     std::thread::scope(|threads| {
-        let probes = TOOLS.iter().map(|tool| threads.spawn(|| version(tool))).collect_vec();
-        probes.into_iter().filter_map(|probe| probe.join().ok()?).collect()
+        let probes = TOOLS.iter().map(|tool| meanwhile(threads, move || version(tool))).collect_vec();
+        probes.into_iter().filter_map(|probe| probe()).collect()
     })
 }
 

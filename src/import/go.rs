@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
             [] => {}
         }
         self.is_printing |= self.interrupted.is_some();
-        if let Some((key, value)) = setting(line).filter(|_| !self.is_printing) {
+        if let Some((key, value)) = setting(line).filter(|(key, _)| !self.is_printing || *key == "pkg") {
             self.configure(key, value);
         }
     }
@@ -151,10 +151,9 @@ impl<'a> Reader<'a> {
     }
 
     fn result(&mut self, name: &'a str, figures: &[&'a str]) {
+        let is_cut_short = |unit: &str| unit != "ns/op" && "ns/op".starts_with(unit);
         let figure = |pair: &[&'a str]| match *pair {
-            [value, unit]
-                if (unit == "ns/op" || !"ns/op".starts_with(unit)) && unit.parse::<f64>().is_err() =>
-            {
+            [value, unit] if !is_cut_short(unit) && unit.parse::<f64>().is_err() => {
                 Some((value.parse::<f64>().ok()?, unit))
             }
             _ => None,

@@ -178,6 +178,10 @@ fn go_s_configuration_sections_are_kept_apart() {
     assert_near(&found["comparisons"][0]["ratio"], 2.0);
     assert_near(&found["comparisons"][1]["ratio"], 1.0);
 
+    // `go test -v` prints each name alone first, and grep may have left nothing else between packages.
+    desk.write("filtered", "pkg: a\nBenchmarkA\nBenchmarkA 1 5 ns/op\npkg: b\nBenchmarkA 1 9 ns/op\n");
+    assert_eq!(each(&report(&desk, "report filtered")["conditions"], "/name"), json!(["A (a)", "A (b)"]));
+
     // Neither the go command's messages nor what a benchmark prints is a configuration.
     let printing = |module: &str| {
         let own = "n: 1\nBenchmarkB \tn: 3\nn: 4\n 1 5 ns/op\nn: 5\nBenchmarkB 1 5 ns/op";

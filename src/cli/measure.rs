@@ -97,6 +97,7 @@ pub fn environment(plan: &Plan) -> Result<Environment, Error> {
     if let Some(suite) = &plan.suite {
         let path = directory.join(suite.as_path());
         environment.suite = plan::suite_facts(&path, &read_text(&path)?)?;
+        plan::conceal_suite(&mut environment.suite, &plan.credentials);
     }
     Ok(environment)
 }
@@ -169,7 +170,7 @@ pub fn conclude(
 /// `folder` gets the derived files.
 pub fn report(mut evidence: Evidence, folder: Option<&Path>, outputs: &Outputs) -> Result<u8, Error> {
     // As `report` will read them, so that every later analysis gives the same bytes.
-    evidence::abbreviate_home(&mut evidence.config.plan);
+    evidence::make_public(&mut evidence.config.plan);
     let report = analysis::analyze(&evidence)?;
     let sealed = folder
         .map_or(Ok(()), |folder| evidence::seal(folder, &|emit| render::derived(&evidence, &report, emit)));

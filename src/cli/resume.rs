@@ -1,10 +1,10 @@
 //! `benchdrive resume`: go on with a campaign, if it would still be the same experiment.
 
-use super::Error;
 use super::measure::{self, Folder, Root};
 use super::outputs::OutputArguments;
+use super::{CREDENTIALS, Error};
 use crate::evidence::Store;
-use crate::plan::MOST_LAUNCHES;
+use crate::plan::{self, MOST_LAUNCHES};
 use crate::record::{Config, Count, Ending, Environment, Evidence, Facts, Order};
 use crate::sys::signals;
 use crate::{campaign, host, schedule};
@@ -22,13 +22,16 @@ pub struct Arguments {
     #[arg(short = 'k', long, visible_short_alias = 'r', visible_alias = "runs", value_name = "N",
           value_parser = value_parser!(u32).range(1..=i64::from(MOST_LAUNCHES)))]
     processes: Option<u32>,
+    /// The credentials that the evidence hides, as 'TOKEN=... PASSWORD=...'
+    #[arg(long, value_name = "ASSIGNMENTS")]
+    env: Vec<String>,
     #[command(flatten, next_help_heading = "Root")]
     root: Root,
     #[command(flatten, next_help_heading = "Output")]
     outputs: OutputArguments,
 }
 
-pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<u8, Error> {
+pub fn run(Arguments { folder, processes, env, root, outputs }: Arguments) -> Result<u8, Error> {
     let guardian = root.split_off()?;
     let (mut store, mut evidence) = Store::reopen(&folder)?;
     let outputs = outputs.check(None)?;
@@ -40,6 +43,8 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
     if evidence.config.plan.running.as_root != root.as_root {
         return Err(refuse("--as-root must be given exactly if the campaign was begun with it".into()));
     }
+    reveal(&mut evidence, &env).map_err(refuse)?;
+    outputs.targets.spare_plan(&evidence.config.plan, &[], None)?;
     processes.map_or(Ok(()), |launches| raise(&mut evidence, launches)).map_err(refuse)?;
     let guardian = root.take_machine(guardian, &evidence.config.plan)?;
     let now = measure::environment(&evidence.config.plan)?;
@@ -70,6 +75,25 @@ pub fn run(Arguments { folder, processes, root, outputs }: Arguments) -> Result<
     };
     drop(caught);
     measure::conclude(evidence, store, Folder::Named(folder), outcome, &outputs)
+}
+
+/// Gives the plan back the credentials that it was stored without.
+fn reveal(evidence: &mut Evidence, assignments: &[String]) -> Result<(), String> {
+    let plan = &mut evidence.config.plan;
+    let given = plan::assignments(&assignments.join(" "))?;
+    if let Some(name) = given.keys().find(|name| !plan.credentials.has(name)) {
+        return Err(format!(
+            "it hides no credential named {name}, and its other variables cannot be changed"
+        ));
+    }
+    plan.reveal(&given).map_err(|missing| {
+        let wanted = missing.iter().map(|name| format!("{name}=...")).join(" ");
+        format!("evidence holds no credentials, so give them again: add --env '{wanted}'")
+    })?;
+    CREDENTIALS.get_or_init(|| plan.credentials.clone());
+    // Older evidence has a suite's values as they were typed.
+    evidence.environment.iter_mut().for_each(|then| plan::conceal_suite(&mut then.suite, &plan.credentials));
+    Ok(())
 }
 
 fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {

@@ -294,7 +294,8 @@ impl Run<'_> {
         for (condition, failure) in results.hook_failures {
             let name = &self.evidence.config.plan.conditions[condition].name;
             let sentence = format!("For {name}, the {}\n{}", failure.reason, failure.stderr);
-            self.session().hook_failures.push(sentence.trim_end().into());
+            let sentence = self.evidence.config.plan.credentials.conceal(sentence.trim_end());
+            self.session().hook_failures.push(sentence);
             self.scheduler.exclude(condition);
         }
         self.save_config()?;
@@ -308,6 +309,7 @@ impl Run<'_> {
             }
             for launch in &mut launches[known..] {
                 launch.session = self.evidence.sessions.len() - 1;
+                plan.credentials.conceal_outcome(&mut launch.outcome);
                 self.scheduler.count(launch);
                 has_failure |= launch.outcome.is_failure();
             }

@@ -67,8 +67,7 @@ fn rebase_paths(plan: &mut Plan, from: &Path, to: &Path) {
 
 pub fn to_bytes(config: &Config) -> Vec<u8> {
     let mut config = config.clone();
-    abbreviate_home(&mut config.plan);
-    config.plan.conceal_all();
+    make_public(&mut config.plan);
     let mut bytes = Vec::new();
     Chain::default().write(&serde_json::to_vec_pretty(&config).expect("a config is JSON"), &mut bytes);
     bytes
@@ -100,7 +99,9 @@ pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Config, Error> {
     Ok(config)
 }
 
-pub fn abbreviate_home(plan: &mut Plan) {
+/// Gives a plan the form in which it is stored: without credentials or the name of the home folder.
+pub fn make_public(plan: &mut Plan) {
+    plan.conceal_all();
     if let Some(home) = std::env::home_dir().filter(|home| home.parent().is_some()) {
         rebase_paths(plan, &home, Path::new("~"));
     }

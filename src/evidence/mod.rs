@@ -10,7 +10,7 @@ mod replace;
 mod store;
 
 pub use crate::sys::file_sha256;
-pub use config::{abbreviate_home, campaign_id, plan_differences};
+pub use config::{campaign_id, make_public, plan_differences};
 pub use manifest::{Emit, check_unaltered, restore_derived, seal, verify};
 pub use merge::merge;
 pub use read::{is_campaign, is_own_file, read};

@@ -3,7 +3,7 @@
 //! A running plan holds them only in what it launches. Whatever is shown or stored has a marker such
 //! as `<hidden:TOKEN>` in their place, and a resume puts them back.
 
-use super::{Condition, Facts, Failure, OsText, Plan};
+use super::{Condition, Facts, OsText, Outcome, Plan};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,6 +32,10 @@ fn marker(name: &str) -> String {
 impl Credentials {
     pub fn is_empty(&self) -> bool {
         self.names.is_empty()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names.contains(name)
     }
 
     /// Adds a value. Where another has its name, it becomes `NAME_2`, `NAME_3` and so on.
@@ -75,8 +79,11 @@ impl Credentials {
         concealed
     }
 
-    pub fn conceal_failure(&self, failure: &mut Failure) {
-        (failure.reason, failure.stderr) = (self.conceal(&failure.reason), self.conceal(&failure.stderr));
+    /// A program that fails may well repeat the credential that it was given.
+    pub fn conceal_outcome(&self, outcome: &mut Outcome) {
+        if let Outcome::Failed(failure) | Outcome::TimedOut(failure) = outcome {
+            (failure.reason, failure.stderr) = (self.conceal(&failure.reason), self.conceal(&failure.stderr));
+        }
     }
 
     pub fn conceal_facts(&self, facts: &mut Facts) {

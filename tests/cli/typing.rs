@@ -213,3 +213,91 @@ fn a_command_without_the_parameter_is_still_checked_against_the_others() {
     run("expr {n} / {n}").exits(0);
     run("echo {n}").exits(1).says("echo 2");
 }
+
+const EXPORTS: &str = "--json out/report --export-json out/launches --export-csv out/csv --export-markdown out/md \
+                       --export-html out/html --export-gobench out/go --export-bencher out/bmf";
+
+/// That `s3cret` is neither on the screen nor in any file of the folder `out`.
+#[track_caller]
+fn assert_hidden(desk: &Desk, ran: Ran) {
+    assert!(!ran.mentions("s3cret"), "{ran:?}");
+    for (name, text) in desk.files("out") {
+        assert!(!text.contains("s3cret"), "{name}: {text}");
+    }
+    std::fs::remove_dir_all(desk.path("out")).unwrap();
+}
+
+#[test]
+fn a_credential_reaches_its_program_and_nothing_that_is_shown_or_stored() {
+    let desk = desk();
+    desk.script("see", "echo \"$@\" $TOKEN $db_password $DB $GH >seen");
+    desk.write("env.toml", "commands = './see'\nenv = { TOKEN = 's3cret' }");
+    desk.write("own.toml", "[[commands]]\nrun = ['./see', '--password', 's3cret']");
+    desk.write("matrix.toml", "commands = './see'\nenv.TOKEN = '{t}'\nmatrix.t = ['s3cret1', 's3cret2']");
+    for line in [
+        "--env TOKEN=s3cret ./see",
+        "--env TOKEN=s3cret1 --env TOKEN=s3cret2 ./see ./see",
+        r#"--env "db_password=\"it's s3cret\"" --env A=1 ./see ./see"#,
+        "--env DB=postgres://me:s3cret@localhost/db ./see",
+        "--env GH=s3cret0123456789abcdef ./see",
+        "-S 'TOKEN=s3cret ./see'",
+        "'./see https://me:s3cret@localhost/'",
+        "'./see https://localhost/?q=1&api_key=s3cret'",
+        "'./see -u me:s3cret'",
+        "-- ./see -H 'Authorization: Bearer s3cret'",
+        r#"-- ./see -d '{"password": "s3cret"}'"#,
+        "--prepare './see --token=s3cret' 'sh -c :'",
+        "suite env.toml",
+        "suite own.toml",
+        "suite matrix.toml",
+    ] {
+        let (subcommand, rest) = line.strip_prefix("suite").map_or(("", line), |rest| ("suite", rest));
+        assert!(!desk.bare(&format!("{subcommand} --dry-run {rest}")).exits(0).mentions("s3cret"), "{line}");
+        desk.write("seen", "");
+        assert_hidden(&desk, desk.bare(&format!("{subcommand} -k 1 --out out {EXPORTS} {rest}")).exits(0));
+        assert!(desk.read("seen").contains("s3cret"), "{line}");
+    }
+    assert_hidden(&desk, desk.bare("suite env.toml -k 1 --env A=1 --out out").exits(0));
+}
+
+#[test]
+fn no_failure_or_refusal_repeats_a_credential() {
+    let desk = desk();
+    desk.script("deny", "echo \"$TOKEN was denied\" >&2; exit 1").write("s.toml", "env.TOKEN = 's3cret\n");
+    for line in ["./deny", "--prepare ./deny 'sh -c :'"] {
+        let ran = desk.bare(&format!("--env TOKEN=s3cret --out out {EXPORTS} {line}")).exits(1);
+        assert_hidden(&desk, ran.says("<hidden:TOKEN> was denied"));
+    }
+    for line in
+        ["'TOKEN=s3cret ./deny'", "--env 'TOKEN s3cret' ./deny", "-- TOKEN=s3cret ./deny", "suite s.toml"]
+    {
+        assert!(!desk.bare(line).exits(2).mentions("s3cret"), "{line}");
+    }
+}
+
+#[test]
+fn settings_are_not_taken_for_credentials() {
+    let desk = desk();
+    let env = "MAX_TOKENS=4096 KEY_TYPE=ed25519 TOKENIZERS_PARALLELISM=false TOKEN_FILE=/run/t MODE=fast";
+    desk.bare(&format!("-k 1 --out out --env '{env}' './kernel 5 --key=2,2n --keys 1000 -u 1000:1000'"))
+        .exits(0);
+    assert!(!desk.read("out/run_config.json").contains("hidden"));
+    desk.bare("resume out -k 2").exits(0);
+}
+
+#[test]
+fn a_resume_asks_for_its_credentials_again() {
+    let desk = desk();
+    desk.script("see", "echo $TOKEN $1 >>seen");
+    desk.write("s.toml", "commands = './see db://me:s3cret2@localhost'\nenv.TOKEN = 's3cret1'");
+    desk.bare("suite s.toml -k 1 --out out").exits(0);
+    desk.bare("resume out -k 2").exits(2).says("--env 'PASSWORD=... TOKEN=...'");
+    desk.bare("resume out -k 2 --env TOKEN=s3cret1").exits(2).says("--env 'PASSWORD=...'");
+    desk.bare("resume out -k 2 --env MODE=other").exits(2).says("MODE");
+    let given = "--env 'PASSWORD=s3cret2 TOKEN=s3cret1'";
+    desk.bare(&format!("resume out -k 2 {given} --json s.toml")).exits(2).says("the suite");
+    let ran = desk.bare(&format!("resume out -k 2 {given}")).exits(0);
+    assert_eq!(desk.read("seen"), "s3cret1 db://me:s3cret2@localhost\n".repeat(2));
+    desk.bare("verify out").exits(0);
+    assert_hidden(&desk, ran);
+}

@@ -1,6 +1,6 @@
 //! A report or a history in, JSON out. Rows are named, and no launch is listed.
 
-use super::caveat;
+use super::{caveat, unit};
 use crate::analysis::{
     Campaign, Caveat, Change, Comparison, Contrast, Estimate, History, Interval, Report, Row, Sweep, Trend,
 };
@@ -96,10 +96,6 @@ fn bounded(mut object: Value, interval: Option<Interval>) -> Value {
 
 fn change(change: Change) -> Value {
     bounded(json!({"ratio": change.ratio, "verdict": change.verdict}), change.interval)
-}
-
-fn unit<'a>(report: &'a Report, metric: &str) -> &'a str {
-    report.metric(metric).map_or("", |metric| &metric.unit)
 }
 
 fn caveats(caveats: &[Caveat], unit: &str) -> Value {

@@ -11,6 +11,7 @@ mod export;
 mod json;
 pub(crate) mod number;
 mod plots;
+mod sheet;
 mod wording;
 mod writers;
 
@@ -67,6 +68,10 @@ pub fn history_plots(history: &History) -> Vec<(String, String)> {
 fn estimates(row: &Row) -> impl Iterator<Item = (&str, &Estimate)> {
     let only = row.estimates.iter().filter(|_| row.machines.is_empty()).map(|it| ("", it));
     only.chain(row.machines.iter().flat_map(|(machine, own)| own.iter().map(move |it| (&**machine, it))))
+}
+
+fn unit<'a>(report: &'a Report, metric: &str) -> &'a str {
+    report.metric(metric).map_or("", |metric| &metric.unit)
 }
 
 #[cfg(test)]

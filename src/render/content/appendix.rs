@@ -3,7 +3,7 @@
 
 use super::run::settings;
 use crate::analysis::{Campaign, MetricInfo, Report};
-use crate::record::{ControlState, Environment, Order};
+use crate::record::{ControlState, Environment, Order, cpu_list, gather};
 use crate::render::document::{Document, Kind, Table, Tone, cell};
 use crate::render::number::{Unit, estimate, percent, quantity};
 use crate::render::wording::{plural, row_name, suffix};
@@ -106,23 +106,26 @@ pub fn environment(document: &mut Document, report: &Report) {
 }
 
 /// The environment as titled lists of names and values.
-pub fn environment_facts(it: &Environment) -> [(&'static str, Vec<(String, String)>); 5] {
+pub fn environment_facts(it: &Environment) -> [(&'static str, Vec<(String, String)>); 6] {
     let commit = it.git.as_ref().map(|git| {
         (
             "git commit",
             format!("{} ({}, {})", git.commit, git.date, if git.dirty { "dirty" } else { "clean" }),
         )
     });
-    let fingerprints = [
-        ("machine fingerprint", it.machine_fingerprint.clone()),
-        ("software fingerprint", it.software_fingerprint.clone()),
-    ];
+    let machine = ("machine fingerprint", it.machine_fingerprint.clone());
+    let identity = chain![[machine, ("software fingerprint", it.software_fingerprint.clone())], commit];
+    let cores = it.topology.cpus.iter().map(|cpu| ((cpu.node, cpu.cache, cpu.core), cpu.id)).sorted();
+    let topology = gather(cores).into_iter().map(|((node, cache, core), cpus)| {
+        (format!("node {node}, cache {cache}, core {core}"), format!("CPU {}", cpu_list(&cpus)))
+    });
     [
-        ("identity", chain![fingerprints, commit].map(|(name, value)| (name.into(), value)).collect()),
+        ("identity", identity.map(|(name, value)| (name.into(), value)).collect()),
         ("machine", Vec::from_iter(it.machine.clone())),
         ("software", Vec::from_iter(it.software.clone())),
         ("context", Vec::from_iter(it.context.clone())),
         ("suite", Vec::from_iter(it.suite.clone())),
+        ("topology", topology.collect()),
     ]
 }
 

@@ -1,10 +1,11 @@
 //! A CSV row for each condition: hyperfine 2's columns in its order, then intervals and verdicts.
 
-use super::sheet::{Field, Sheet, bounds, fields};
 use super::{figure, fixed_unit, hyperfine_metrics};
-use crate::analysis::{MetricInfo, Report, Row};
+use crate::analysis::{MetricInfo, Report};
 use crate::record::{Judging, Metric};
+use crate::render::sheet::{Sheet, bounds};
 use itertools::{Itertools, chain};
+use serde_json::{Value, json};
 use std::io::{self, Write};
 
 const THEIRS: [&str; 6] = ["unit", "mean", "stddev", "median", "min", "max"];
@@ -28,35 +29,27 @@ pub fn csv(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         columns(OURS),
         report.is_old_against_new().then(|| "side".to_owned()),
     ];
-    let mut sheet = Sheet::new(out, headings)?;
-    for (at, row) in report.rows.iter().enumerate() {
+    let rows = report.rows.iter().enumerate().map(|(at, row)| {
+        let (theirs, ours): (Vec<_>, Vec<_>) = metrics.iter().map(|(_, it)| figures(report, at, it)).unzip();
+        let values = parameters.iter().map(|name| row.condition.parameter(name)).collect_vec();
         let baseline = report.groups[row.group].baseline.filter(|&baseline| baseline != at);
-        let baseline = baseline.map_or("", |baseline| &report.rows[baseline].condition.name);
-        sheet.row(chain![
-            fields![&row.condition.name],
-            metrics.iter().flat_map(|(_, metric)| theirs(row, metric)),
-            parameters.iter().map(|name| row.condition.parameter(name).unwrap_or_default().into()),
-            fields![row.status.to_string(), row.processes, baseline],
-            metrics.iter().flat_map(|(_, metric)| ours(report, at, metric)),
-            report.is_old_against_new().then(|| (&row.label).into()),
-        ])?;
-    }
-    sheet.finish()
+        let baseline = baseline.map(|baseline| &report.rows[baseline].condition.name);
+        let side = Vec::from_iter(report.is_old_against_new().then_some(&row.label));
+        json!([row.condition.name, theirs, values, row.status, row.processes, baseline, ours, side])
+    });
+    Sheet::new(out, headings)?.finish(rows)
 }
 
-fn theirs<'a>(row: &Row, metric: &MetricInfo) -> impl Iterator<Item = Field<'a>> + use<'a> {
-    let unit = fixed_unit(metric);
-    let values = figure(row, metric)
-        .map(|it| [Some(it.mean), it.deviation, Some(it.median), Some(it.min), Some(it.max)])
-        .unwrap_or_default();
-    chain![[unit.symbol.into()], values.map(|value| value.map(|value| value / unit.size).into())]
-}
-
-fn ours<'a>(report: &Report, at: usize, metric: &MetricInfo) -> [Field<'a>; 6] {
-    let interval = figure(&report.rows[at], metric).and_then(|estimate| estimate.interval);
-    let [low, high] = bounds(interval).map(|bound| Some(bound? / fixed_unit(metric).size));
-    let comparison = report.comparison(at, &metric.name);
-    let [ratio_low, ratio_high] = bounds(comparison.and_then(|it| it.interval));
-    let verdict = comparison.map(|it| it.verdict.to_string()).unwrap_or_default();
-    fields![low, high, comparison.and_then(|it| it.ratio), ratio_low, ratio_high, verdict]
+/// A row's fields under [`THEIRS`], and under [`OURS`].
+fn figures(report: &Report, at: usize, metric: &MetricInfo) -> (Value, Value) {
+    let (unit, own) = (fixed_unit(metric), figure(&report.rows[at], metric));
+    let scaled = |value: Option<f64>| Some(value? / unit.size);
+    let theirs = own.map(|it| [Some(it.mean), it.deviation, Some(it.median), Some(it.min), Some(it.max)]);
+    let interval = bounds(own.and_then(|it| it.interval)).map(scaled);
+    let change =
+        report.comparison(at, &metric.name).map(|it| (it.ratio, bounds(it.interval), Some(it.verdict)));
+    (
+        json!([unit.symbol, theirs.unwrap_or_default().map(scaled)]),
+        json!([interval, change.unwrap_or_default()]),
+    )
 }

@@ -1,21 +1,16 @@
-//! A report in, another tool's format out, a file per format. A row that failed gives no figure.
+//! A report in, another tool's format out. A row that failed gives no figure.
 
-mod bencher;
 mod best;
 mod csv;
-mod github;
+mod dashboards;
 mod gobench;
 mod hyperfine_json;
-mod radar;
-pub(super) mod sheet;
 
 pub use self::csv::csv;
-pub use bencher::bencher;
 pub use best::best;
-pub use github::github;
+pub use dashboards::{bencher, github, radar};
 pub use gobench::gobench;
 pub use hyperfine_json::hyperfine_json;
-pub use radar::radar;
 
 use super::number::Unit;
 use crate::analysis::{Estimate, MetricInfo, Point, Report, Row, Status};
@@ -55,11 +50,8 @@ fn launches<'a>(estimates: impl Iterator<Item = &'a Estimate>) -> Vec<u32> {
 }
 
 fn point_at(estimate: &Estimate, position: u32) -> Option<&Point> {
-    estimate
-        .points
-        .binary_search_by_key(&position, |point| point.position)
-        .ok()
-        .map(|at| &estimate.points[at])
+    let at = estimate.points.binary_search_by_key(&position, |point| point.position).ok()?;
+    Some(&estimate.points[at])
 }
 
 /// The unit that the user asked for, or else the base unit. It never depends on a value, so it is

@@ -7,32 +7,17 @@ pub mod launches;
 use super::document::plot::NARROW_NAME;
 use super::wording::row_name;
 use crate::analysis::{MetricInfo, Report};
-use crate::record::numeric;
 use itertools::Itertools;
-use std::collections::HashMap;
 
-/// Names for a plot, which has little room: long ones give way to the values that set each row apart.
+/// Names for a plot, which has little room: long ones give way to the labels that set each row apart.
 fn brief_names(report: &Report, rows: &[usize]) -> Vec<String> {
     let full = rows.iter().map(|&row| row_name(report, row)).collect_vec();
-    let all = || report.rows.iter().map(|row| &row.condition);
-    let several = !all().map(|it| &it.template).all_equal();
-    let mut varied = HashMap::new();
-    let brief = |&row: &usize| {
-        let condition = &report.rows[row].condition;
-        let parameters = condition.parameters.iter().filter(|(name, _)| {
-            *varied.entry(name).or_insert_with(|| !all().map(|it| it.parameter(name)).all_equal())
-        });
-        let values = parameters.map(|(name, value)| match numeric(value) {
-            Some(_) => format!("{name}={value}"),
-            None => value.clone(),
-        });
-        let command = several.then(|| condition.template.clone());
-        command.into_iter().chain(values).chain(condition.case.clone()).join(" ")
-    };
-    let brief = rows.iter().map(brief).collect_vec();
-    let shorter = brief.iter().zip(&full).all(|(brief, full)| (1..full.len()).contains(&brief.len()));
-    let cramped = full.iter().any(|name| name.chars().count() > NARROW_NAME);
-    if cramped && shorter && brief.iter().all_unique() { brief } else { full }
+    let labels =
+        rows.iter().map(|&row| &report.rows[row]).map(|it| [&it.label, &report.groups[it.group].label]);
+    let brief = labels.map(|both| both.iter().filter(|it| !it.is_empty()).dedup().join(" ")).collect_vec();
+    let longest = |names: &[String]| names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    let helps = longest(&full) > NARROW_NAME.max(longest(&brief)) && brief.iter().all_unique();
+    if helps { brief } else { full }
 }
 
 /// A metric's label, with its unit where the ticks do not show it.

@@ -100,8 +100,8 @@ fn a_bad_line_rejects_the_launch_with_its_number_and_reason() {
 fn ratios_cross_units_and_follow_a_metric_s_direction() {
     let desk = Desk::new();
     desk.script("k", r#"echo "{\"samples_seconds\":[$1],\"metrics\":{\"rate\":{\"unit\":\"op/s\",\"better\":\"higher\",\"samples\":[$2]}}}" >&$BENCHDRIVE_FD"#);
-    desk.run("-k 6 './k 1.8e-9 1' './k 2.2e-9 1'").exits(0).says("+22.2%");
-    desk.run("-k 6 './k 990e-9 1' './k 1.1e-6 1'").exits(0).says("+11.1%");
+    desk.run("-k 6 './k 1.8e-9 1' './k 2.2e-9 1'").exits(0).says("22.2% slower");
+    desk.run("-k 6 './k 990e-9 1' './k 1.1e-6 1'").exits(0).says("11.1% slower");
     desk.run("-k 6 --metrics rate --fail-above 1 './k 1 5' './k 1 10'").exits(0).says("better");
     desk.run("-k 6 --metrics rate --fail-above 1 './k 1 10' './k 1 5'").exits(3);
 }

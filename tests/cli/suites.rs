@@ -148,8 +148,8 @@ fn a_matrix_gives_each_analysis() {
         .says(
             "operation=sum backend=plain placement=close 1 1.00 s 1.00× 100% 2 1.00 s 1.00× 1.00 … 1.00 50%",
         )
-        .says("./timed fast 1 close -40.0%")
-        .says("operation=sum backend=fast workers=2 +25.0%")
+        .says("./timed fast 1 close 40.0% faster")
+        .says("operation=sum backend=fast workers=2 25.0% slower")
         .says("operation=sum workers=2 placement=spread fast");
     let report = desk.bare("report out --json -").json();
     assert_near(&report["analyses"]["geometric_means"][0]["ratio"], (0.6f64 * 0.3).sqrt());

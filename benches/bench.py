@@ -43,6 +43,7 @@ def workshop() -> Iterator[None]:
 
 
 def _with_json(*words: object, accept: Sequence[int] = (0,)) -> Json:
+    Path("result.json").unlink(missing_ok=True)
     seconds, status = _timed(words, accept)
     return {**json.loads(Path("result.json").read_text()), "seconds": seconds, "status": status}
 

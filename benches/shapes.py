@@ -139,6 +139,7 @@ def by_loop(sink: str, shape: Shape, launches: int) -> float:
 
 
 def by_benchdrive(binary: str, shape: Shape, launches: int) -> float:
+    Path("result.json").unlink(missing_ok=True)
     command = shlex.join([binary, "-k", str(launches), "--json", "result.json", shape.command])
     in_shell(shape, f"{command} --input <({shape.piped_input})" if shape.piped_input else command)
     return median(json.loads(Path("result.json").read_text()))

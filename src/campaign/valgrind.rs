@@ -5,9 +5,8 @@
 
 use super::runner::{Runner, Started};
 use super::{Error, pacing};
+use crate::launch::Counting;
 use crate::record::{Better, Figures, Launch, Metric, Outcome, PlannedLaunch, Series};
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
 
 /// Under Valgrind this is some ten million instructions, beside which the few that differ with the
 /// digits of a time do not show.
@@ -52,16 +51,8 @@ fn count_once(
     planned: PlannedLaunch,
     iterations: &mut Option<u64>,
 ) -> Result<Started, Error> {
-    let refuse =
-        |problem: &dyn std::fmt::Display| Error::Refused(format!("cannot count with Valgrind: {problem}"));
-    let valgrind = which::which("valgrind").map_err(|_| refuse(&"it is not on the PATH; install it"))?;
-    let folder = crate::evidence::private_folder().map_err(|error| refuse(&error))?;
-    let out: OsString =
-        ["--cachegrind-out-file=".as_ref(), folder.path().join("%p").as_os_str()].into_iter().collect();
-    let options = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--vgdb=no", "--quiet"]
-        .map(OsStr::new);
-    let wrapper: Vec<_> = [valgrind.as_os_str(), &out].into_iter().chain(options).collect();
-    let mut launch = match runner.start(planned, &wrapper, false)? {
+    let counting = Counting::new()?;
+    let mut launch = match runner.start(planned, &counting.wrapper(), false)? {
         listed @ Started::Listed(_) => return Ok(listed),
         Started::Finished(finished) => finished.launch,
         Started::Ready(mut process) => {
@@ -80,22 +71,10 @@ fn count_once(
     if let Some(run) = &mut launch.kernel {
         (run.samples_seconds, run.warmup_seconds, run.metrics) = Default::default();
     }
-    match instructions(folder.path()) {
-        Some(count) => launch.metrics.0.push((Metric::Instructions, count as f64)),
-        None if launch.outcome == Outcome::Ok => launch = launch.failed("left Valgrind with no count".into()),
-        None => {}
+    match counting.instructions() {
+        Ok(count) => launch.metrics.0.push((Metric::Instructions, count as f64)),
+        Err(reason) if launch.outcome == Outcome::Ok => launch = launch.failed(reason),
+        Err(_) => {}
     }
     Ok(launch.into())
-}
-
-/// The sum over the files that a tree of processes left.
-fn instructions(folder: &Path) -> Option<u64> {
-    let count = |file: std::fs::DirEntry| {
-        let bytes = std::fs::read(file.path()).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        text.lines()
-            .rev()
-            .find_map(|line| line.strip_prefix("summary:")?.split_whitespace().next()?.parse::<u64>().ok())
-    };
-    std::fs::read_dir(folder).ok()?.flatten().map(count).sum::<Option<u64>>().filter(|&total| total > 0)
 }

@@ -20,6 +20,7 @@ mod helper;
 mod hook;
 mod launcher;
 mod streams;
+mod valgrind;
 mod wire;
 
 pub use counters::{is_counter, probe_counter};
@@ -29,6 +30,7 @@ pub use helper::{HELPER_ARGUMENT, serve};
 pub use hook::{Hook, HookRunner};
 pub use launcher::{Event, Job, Launcher, Options};
 pub use streams::Keep;
+pub use valgrind::Counting;
 
 use std::time::Duration;
 

@@ -1,3 +1,4 @@
 //! The program that is measured is the version that was meant, from the first launch to the last.
 
 mod revisions;
+mod valgrind;

@@ -14,7 +14,7 @@ const IMPORTS: [(&str, &[&str]); 14] = [
     ("host", &["record", "sys"]),
     ("launch", &["record", "sys", "protocol"]),
     ("evidence", &["record", "sys"]),
-    ("campaign", &["record", "sys", "protocol", "host", "launch", "evidence"]),
+    ("campaign", &["record", "sys", "protocol", "programs", "host", "launch"]),
     ("import", &["record"]),
     ("analysis", &["record", "stats"]),
     ("schedule", &["record", "analysis"]),

@@ -6,8 +6,9 @@ use super::sampling::{Kernel, Sampler};
 use super::{Error, calibration, valgrind};
 use crate::host::{Guardian, InForce};
 use crate::launch::{self, HookRunner};
+use crate::programs::Watch;
 use crate::record::{
-    Control, Evidence, Executable, Failure, Launch, Order, Outcome, Phase, Plan, PlannedLaunch, Schedule,
+    Control, Evidence, Failure, Launch, Order, Outcome, Phase, Plan, PlannedLaunch, Schedule,
 };
 use crate::sys::signals::{self, Wakefulness};
 use std::rc::Rc;
@@ -35,8 +36,6 @@ pub struct Results {
     pub listings: Vec<Listing>,
     /// Each hook that failed after a launch, with its condition. Those launches stand.
     pub hook_failures: Vec<(usize, Failure)>,
-    /// The executables that hooks may have built, with their conditions.
-    pub built: Vec<(usize, Executable)>,
     /// The attempts that spanned a stop or a suspend.
     pub redone: u32,
     /// Why kernels take whole-launch turns from now on.
@@ -52,7 +51,6 @@ impl Results {
         self.finished.extend(later.finished);
         self.listings.extend(later.listings);
         self.hook_failures.extend(later.hook_failures);
-        self.built.extend(later.built);
         self.redone += later.redone;
     }
 }
@@ -60,6 +58,7 @@ impl Results {
 pub struct Executor<'a> {
     runner: Runner,
     sampler: Sampler,
+    pub watch: Watch,
     hooks: Option<HookRunner>,
     /// The launch for which each setup was begun whose cleanup has yet to run.
     set_up: Vec<PlannedLaunch>,
@@ -83,7 +82,16 @@ impl<'a> Executor<'a> {
             runner.profiles[launch.condition].sends_samples = Some(launch.kernel.is_some());
         }
         let sampler = Sampler::new(config.schedule.as_ref().and_then(|it| it.no_lockstep.clone()));
-        Self { runner, sampler, hooks: None, set_up: Vec::new(), results: Results::default(), announce }
+        let watch = Watch::new(evidence);
+        Self {
+            runner,
+            sampler,
+            watch,
+            hooks: None,
+            set_up: Vec::new(),
+            results: Results::default(),
+            announce,
+        }
     }
 
     /// Takes the plan in which `listed` commands have been split into their cases.
@@ -124,7 +132,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn take_results(&mut self) -> Results {
-        Results { built: std::mem::take(&mut self.runner.built), ..std::mem::take(&mut self.results) }
+        std::mem::take(&mut self.results)
     }
 
     /// Runs the setups that a launch needs, after the cleanups of those that it does not: every
@@ -172,6 +180,11 @@ impl<'a> Executor<'a> {
             signals::stop_if_asked();
             let (awake, began) = (Wakefulness::start(), Instant::now());
             let attempt = self.attempt(step);
+            // A block that may have run another version of a file is not kept.
+            if let Err(error @ Error::Programs(_)) = attempt {
+                self.results.finished.clear();
+                return Err(error);
+            }
             let was_paused = matches!(attempt, Err(Error::Launch(launch::Error::Paused)));
             if was_paused || awake.was_broken() {
                 self.results.finished.clear();
@@ -216,8 +229,15 @@ impl<'a> Executor<'a> {
                 && profile.least_wall_seconds.is_some_and(|wall| wall < SHORT_SECONDS)
         });
         let mut waiting = Vec::new();
+        // Kernels in lockstep run side by side, so the watch takes them for one launch.
+        let together = if in_lockstep { step } else { &[] };
+        together.iter().for_each(|it| self.watch.before_prepare(it.condition, it.phase));
         for &planned in step {
-            match self.launch(planned, in_lockstep, is_short)? {
+            let launched = match in_lockstep {
+                true => self.launch(planned, true, is_short)?,
+                false => self.launch_watched(planned, is_short)?,
+            };
+            match launched {
                 Some(kernel) => waiting.push(kernel),
                 None if self.must_stop() => return Ok(true),
                 None => {}
@@ -232,7 +252,21 @@ impl<'a> Executor<'a> {
         if !barred_before {
             self.results.no_lockstep.clone_from(&self.sampler.no_lockstep);
         }
-        sampled
+        let stands = sampled?;
+        together
+            .iter()
+            .try_for_each(|it| self.watch.after_launch(&self.runner.plan, it.condition, it.phase))?;
+        Ok(stands)
+    }
+
+    fn launch_watched(&mut self, planned: PlannedLaunch, is_short: bool) -> Result<Option<Kernel>, Error> {
+        self.watch.before_prepare(planned.condition, planned.phase);
+        let listings = self.results.listings.len();
+        let kernel = self.launch(planned, false, is_short)?;
+        // A launch that only listed its cases has not shown which files it writes.
+        let phase = if self.results.listings.len() > listings { Phase::Check } else { planned.phase };
+        self.watch.after_launch(&self.runner.plan, planned.condition, phase)?;
+        Ok(kernel)
     }
 
     /// Whether a failure has ended the campaign.
@@ -311,6 +345,7 @@ impl<'a> Executor<'a> {
         if let Some(failure) = self.hook_before(Kind::Prepare, planned)? {
             return Ok(failure.into());
         }
+        self.watch.after_prepare(&self.runner.plan, planned.condition)?;
         pause(Duration::from_secs_f64(self.runner.plan.running.pause_seconds))?;
         match self.runner.plan.running.valgrind && planned.phase != Phase::Check {
             true => valgrind::count(&mut self.runner, planned),
@@ -345,7 +380,11 @@ impl<'a> Executor<'a> {
             None => self.hooks.insert(HookRunner::new()?),
         };
         self.runner.pool.driver.restore();
-        let failure = hooks::run(shell, &self.runner.plan, kind, planned)?;
+        let run = || hooks::run(shell, &self.runner.plan, kind, planned);
+        let failure = match kind {
+            Kind::Setup | Kind::Cleanup => self.watch.around_hook(planned.condition, run)?,
+            Kind::Prepare | Kind::Conclude => run()?,
+        };
         // What the hook added to the machine's counters is no part of the next launch.
         self.runner.pool.controls.disturbance();
         // Nor is a control that it undid, and that is now renewed.

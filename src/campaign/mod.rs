@@ -6,7 +6,6 @@
 //! and `pool` holds the launchers. `pinning` chooses the CPUs, and tests that choice.
 
 mod calibration;
-mod executable;
 mod executor;
 mod hooks;
 mod pacing;
@@ -17,11 +16,10 @@ mod runner;
 mod sampling;
 mod valgrind;
 
-pub use executable::{changed_executables, changed_since, resolve_executables};
 pub use executor::{Activity, Executor, Results};
 pub use runner::{Finished, Listing};
 
-use crate::{host, launch};
+use crate::{host, launch, programs};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,6 +27,8 @@ pub enum Error {
     Launch(#[from] launch::Error),
     #[error(transparent)]
     Host(#[from] host::Error),
+    #[error(transparent)]
+    Programs(#[from] programs::Error),
     /// What was asked for cannot be done with these programs or on this machine.
     #[error("{0}")]
     Refused(String),

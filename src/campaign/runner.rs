@@ -1,15 +1,14 @@
 //! One process, from a planned launch to its record.
 
+use super::Error;
 use super::pacing::Pace;
 use super::pool::Pool;
 use super::process::{NoMessage, Process};
-use super::{Error, executable};
 use crate::host::Guardian;
 use crate::launch::{self, End, Exit, Job, Keep, ORDERS_FD, Options, SAMPLES_FD};
 use crate::protocol::{Message, Reader};
 use crate::record::{
-    Control, Disturbance, Executable, Failure, Launch, Metric, Outcome, Phase, Plan, PlannedLaunch, Schedule,
-    padding,
+    Control, Disturbance, Failure, Launch, Metric, Outcome, Phase, Plan, PlannedLaunch, Schedule, padding,
 };
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -95,8 +94,6 @@ pub struct Runner {
     pub schedule: Schedule,
     pub pool: Pool,
     pub profiles: Vec<Profile>,
-    /// The executables that hooks may have built, as they were when each was first launched.
-    pub built: Vec<(usize, Executable)>,
     pub counters: Vec<Metric>,
 }
 
@@ -118,7 +115,6 @@ impl Runner {
             schedule: Schedule::default(),
             pool: Pool::new(plan, guardian),
             profiles: vec![Profile::default(); plan.conditions.len()],
-            built: Vec::new(),
             counters: metrics
                 .filter(|&metric| launch::is_counter(metric) && !plan.running.valgrind)
                 .collect(),
@@ -137,12 +133,7 @@ impl Runner {
             return Ok(command.clone());
         }
         let condition = &self.plan.conditions[index];
-        let executable = executable::find(&self.plan, condition)?;
-        if condition.hook_may_build()
-            || condition.executable.as_ref().is_none_or(|known| known.sha256.is_none())
-        {
-            self.built.push((index, executable::describe(executable.clone())));
-        }
+        let executable = crate::programs::find_executable(&self.plan, condition)?;
         let mut variables = condition.env.clone();
         let directory = condition.directory.as_ref().unwrap_or(&self.plan.directory);
         variables.extend(directory.as_os_str().to_str().map(|path| ("PWD".into(), path.into())));
@@ -185,7 +176,7 @@ impl Runner {
             argv: &words.map(OsStr::as_bytes).collect_vec(),
             env: &[&command.environment, variables.as_bytes()],
             directory: condition.directory.as_ref().unwrap_or(&plan.directory).as_path(),
-            input: condition.input.as_ref().map(|input| input.as_path()),
+            input: condition.input_path(),
             output: &condition.output,
             keep: match planned.phase {
                 _ if plan.running.samples_from_output => Keep::Bytes,

@@ -7,7 +7,7 @@ use crate::evidence::{self, Store};
 use crate::host::{self, Found, Guardian};
 use crate::record::{Control, Ending, Environment, Evidence, Metric, Phase, Plan};
 use crate::sys::identity;
-use crate::{analysis, plan, render};
+use crate::{analysis, plan, programs, render};
 use clap::Args;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
@@ -89,7 +89,7 @@ impl Folder {
 pub fn environment(plan: &Plan) -> Result<Environment, Error> {
     let directory = plan.directory.as_path();
     // What hooks build is recorded with its condition, once they have built it.
-    let built = plan.conditions.iter().filter(|it| it.hooks.setup.is_none() && it.hooks.prepare.is_none());
+    let built = plan.conditions.iter().filter(|it| !it.hook_may_build());
     let executables =
         built.filter_map(|it| Some(it.executable.as_ref()?.path.as_path().into())).unique().collect_vec();
     let sources = plan.sources.iter().map(|source| directory.join(source.as_path())).collect_vec();
@@ -123,7 +123,7 @@ fn shows_output(plan: &Plan) -> bool {
 /// Judges what was measured, however the campaign ended, and settles what becomes of its folder.
 pub fn conclude(
     mut evidence: Evidence,
-    store: Store,
+    mut store: Store,
     folder: Folder,
     outcome: Result<(), Error>,
     outputs: &Outputs,
@@ -143,6 +143,8 @@ pub fn conclude(
                 // The launches are worth keeping without it.
                 let _ = record_environment(&mut evidence, &store);
             }
+            programs::hash_large_files(&mut evidence.config);
+            let _ = store.save_config(&evidence.config);
             Some(folder.keep())
         }
         Folder::Temporary(..) => None,

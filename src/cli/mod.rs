@@ -4,7 +4,6 @@ mod arguments;
 mod compare;
 mod doctor;
 mod dry_run;
-mod files;
 mod measure;
 mod merge;
 mod outputs;

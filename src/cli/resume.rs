@@ -5,9 +5,10 @@ use super::outputs::OutputArguments;
 use super::{CREDENTIALS, Error};
 use crate::evidence::Store;
 use crate::plan::{self, MOST_LAUNCHES};
+use crate::programs::{self, Inputs};
 use crate::record::{Config, Count, Ending, Environment, Evidence, Facts, Order};
 use crate::sys::signals;
-use crate::{campaign, host, schedule};
+use crate::{host, schedule};
 use clap::{Args, value_parser};
 use itertools::Itertools;
 use std::path::PathBuf;
@@ -46,6 +47,7 @@ pub fn run(Arguments { folder, processes, env, root, outputs }: Arguments) -> Re
     reveal(&mut evidence, &env).map_err(refuse)?;
     outputs.targets.spare_plan(&evidence.config.plan, &[], None)?;
     processes.map_or(Ok(()), |launches| raise(&mut evidence, launches)).map_err(refuse)?;
+    let _inputs = Inputs::copy(&mut evidence.config.plan).map_err(|error| refuse(error.to_string()))?;
     let guardian = root.take_machine(guardian, &evidence.config.plan)?;
     let now = measure::environment(&evidence.config.plan)?;
     let changes = changes(&evidence, &now);
@@ -123,9 +125,8 @@ fn raise(evidence: &mut Evidence, launches: u32) -> Result<(), String> {
 
 /// Each way in which the machine, the software or the suite is not what it was.
 fn changes(evidence: &Evidence, now: &Environment) -> Vec<String> {
-    let executables = campaign::changed_executables(&evidence.config.plan).into_iter();
-    let mut changes =
-        executables.map(|path| format!("the executable {path} has changed, or is gone")).collect_vec();
+    let files = programs::changed_files(&evidence.config).into_iter();
+    let mut changes = files.map(|path| format!("{path} has changed, or is gone")).collect_vec();
     match &evidence.environment {
         Some(then) => {
             let kinds =

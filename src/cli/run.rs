@@ -2,12 +2,13 @@
 
 use super::measure::{self, Folder, Root};
 use super::outputs::OutputArguments;
-use super::{CREDENTIALS, Error, cannot, dry_run, files, read_text, typing};
+use super::{CREDENTIALS, Error, cannot, dry_run, read_text, typing};
 use crate::evidence::{self, Store};
+use crate::launch;
 use crate::plan::{self, Layer, Request, Settings, Source};
+use crate::programs::{self, Inputs};
 use crate::record::{Config, Evidence, FORMAT_VERSION, Metric, Plan};
 use crate::sys::signals;
-use crate::{campaign, launch};
 use clap::Args;
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
@@ -85,10 +86,9 @@ fn run(
     if settings.commands.checks_syntax() {
         typing::check_wildcards(&plan)?;
     }
-    files::check(&plan)?;
-    plan.sources.extend(files::implied_sources(&plan));
+    programs::check_files(&plan)?;
     if shared.dry_run {
-        campaign::resolve_executables(&mut plan);
+        programs::find_executables(&mut plan);
         plan.conceal_all();
         return dry_run::run(&plan, guardian);
     }
@@ -100,11 +100,12 @@ fn run(
         settings.machine.preset.iter().chain(digests).filter(|it| it.exists()).cloned().collect();
     outputs.targets.spare_plan(&plan, &read, shared.out.as_deref())?;
 
+    let inputs = Inputs::copy(&mut plan)?;
     let guardian = shared.root.take_machine(guardian, &plan)?;
     let caught = signals::catch();
     let checkouts =
         super::revisions::build(&mut plan, &settings.commands.revisions, settings.commands.build.as_deref())?;
-    campaign::resolve_executables(&mut plan);
+    programs::find_executables(&mut plan);
     let config = Config {
         format_version: FORMAT_VERSION,
         benchdrive_version: env!("CARGO_PKG_VERSION").into(),
@@ -120,7 +121,9 @@ fn run(
     }
     let outcome = measure::measure(&mut evidence, &mut store, guardian, &outputs);
     drop((checkouts, caught));
-    measure::conclude(evidence, store, folder, outcome, &outputs)
+    let status = measure::conclude(evidence, store, folder, outcome, &outputs);
+    drop(inputs);
+    status
 }
 
 fn check_counters(plan: &mut Plan, where_available: bool) -> Result<(), Error> {

@@ -11,8 +11,7 @@ use crate::campaign::{self, Executor, Listing, Results};
 use crate::evidence::{self, Store};
 use crate::host::{self, Guardian};
 use crate::record::{
-    Control, Ending, Evidence, Executable, Launch, Metric, Outcome, Phase, PlannedLaunch, Schedule, Session,
-    TIME,
+    Control, Ending, Evidence, Launch, Metric, Outcome, Phase, PlannedLaunch, Schedule, Session, TIME,
 };
 use crate::schedule::{self, Scheduler};
 use crate::{analysis, launch};
@@ -283,10 +282,7 @@ impl Run<'_> {
     /// Adds the executor's results to the evidence.
     fn keep(&mut self, results: Results) -> Result<(), Halt> {
         let mut has_failure = results.has_failure();
-        results
-            .built
-            .into_iter()
-            .try_for_each(|(condition, executable)| self.note_built(condition, executable))?;
+        self.is_unsaved |= self.executor.watch.update(&mut self.evidence.config);
         if results.no_lockstep.is_some() {
             self.schedule().no_lockstep = results.no_lockstep;
         }
@@ -318,25 +314,6 @@ impl Run<'_> {
         self.measured += count_measured(&launches);
         self.evidence.launches.append(&mut launches);
         if has_failure { self.fail() } else { Ok(()) }
-    }
-
-    /// Records what the hooks built, or holds it against what they built for an earlier session.
-    fn note_built(&mut self, index: usize, now: Executable) -> Result<(), Halt> {
-        let (earlier, this_session) = self.evidence.launches.split_at(self.first_launch);
-        let condition = &mut self.evidence.config.plan.conditions[index];
-        if condition.executable.as_ref().is_some_and(|then| then.sha256 != now.sha256) {
-            if this_session.iter().any(|launch| launch.condition == index) {
-                return Ok(());
-            }
-            if earlier.iter().any(|launch| launch.condition == index && launch.phase == Phase::Measured) {
-                return Err(refuse(format!(
-                    "cannot resume: the hooks built a different executable {}",
-                    now.path
-                )));
-            }
-        }
-        (condition.executable, self.is_unsaved) = (Some(now), true);
-        Ok(())
     }
 
     fn fail(&self) -> Result<(), Halt> {
@@ -389,16 +366,9 @@ impl Run<'_> {
             Err(Halt::Campaign(error)) => (Ending::Stopped, Err(error.into())),
             Err(Halt::Evidence(error)) => (Ending::Stopped, Err(error.into())),
         };
-        let changed = campaign::changed_since(
-            &self.evidence.config.plan,
-            &self.evidence.sessions.last().expect("one was begun").started,
-        );
-        let sentence =
-            |path| format!("{path} changed while it was being measured, so its times may mix two programs.");
         let (controls, restoration) =
             (self.executor.controls().reports(), self.executor.controls().restoration.clone());
         let session = self.session();
-        session.hook_failures.extend(changed.into_iter().map(sentence));
         (session.controls, session.restoration, session.ending) = (controls, restoration, Some(ending));
         let saved = self
             .save_config()

@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::config::plan_differences;
-use crate::record::{Evidence, Phase};
+use crate::record::{Config, Evidence, Phase};
 use itertools::Itertools;
 use std::collections::{BTreeSet, HashMap};
 
@@ -37,6 +37,16 @@ fn sources(shard: &Evidence) -> BTreeSet<(&String, &String)> {
     software.filter(|(name, _)| name.starts_with("source ")).collect()
 }
 
+/// The files that the commands name, and that two shards found with different contents.
+fn unlike_files<'a>(ours: &'a Config, theirs: &'a Config) -> impl Iterator<Item = String> + 'a {
+    // A tool on the PATH may differ between machines, as their libraries do.
+    let hashes = [ours, theirs].into_iter().flat_map(|config| &config.files);
+    let own = hashes
+        .filter(|file| file.sha256.is_some() && !file.built && !file.path.as_path().starts_with("/usr"));
+    let versions = own.map(|file| (file.condition, file.path.to_string(), &file.sha256)).unique();
+    versions.map(|(condition, path, _)| (condition, path)).duplicates().map(|(_, path)| path).unique()
+}
+
 fn check(shards: &[(String, Evidence)]) -> Result<(), String> {
     let (first_name, first) = &shards[0];
     let mut by_index = HashMap::new();
@@ -49,6 +59,7 @@ fn check(shards: &[(String, Evidence)]) -> Result<(), String> {
         }
         let (ours, theirs) = (sources(first), sources(evidence));
         differences.extend(ours.symmetric_difference(&theirs).map(|(name, _)| (*name).clone()).dedup());
+        differences.extend(unlike_files(&first.config, &evidence.config));
         if !differences.is_empty() {
             return Err(format!("{first_name} and {name} differ: {}", differences.iter().take(5).join("; ")));
         }

@@ -4,13 +4,19 @@
 //! readable by every launch, and [`Watch`] notices when a file that a command names has changed.
 
 mod checkout;
+mod inputs;
 mod named;
 mod revisions;
 mod sharing;
 mod stamp;
+mod versions;
+mod watch;
 
+pub use inputs::{Inputs, check_files};
 pub use named::{command_paths, directory, find_executable, script_paths};
 pub use revisions::{Build, Checkouts};
+pub use versions::{changed_files, find_executables, hash_large_files};
+pub use watch::Watch;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -47,6 +47,11 @@ fn variable(condition: &Condition, name: &str) -> Option<OsString> {
     condition.env.get(name).map(OsString::from).or_else(|| std::env::var_os(name))
 }
 
+/// Reaches a file with the rights of the commands, which are root's under `--as-root`.
+pub fn as_command<T>(reach: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<T> {
+    crate::sys::identity::as_real_user(|| Ok(reach()))?
+}
+
 /// Whether a file holds code, as opposed to data.
 pub fn is_program(path: &Path) -> bool {
     let extension = path.extension().and_then(OsStr::to_str).unwrap_or_default();

@@ -1,9 +1,33 @@
 //! Telling that a file was written from its metadata alone.
 
+use super::named;
 use nix::time::{ClockId, clock_gettime};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// What `stat` says of a regular file. It differs after any write or replacement.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    device: u64,
+    inode: u64,
+    pub bytes: u64,
+    pub changed_at: SystemTime,
+}
+
+impl Stamp {
+    /// It is `None` where there is no regular file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = named::as_command(|| path.metadata()).ok().filter(Metadata::is_file)?;
+        Some(Self { device: file.dev(), inode: file.ino(), bytes: file.len(), changed_at: changed_at(&file) })
+    }
+
+    /// The time of its last change, as the evidence stores it.
+    pub fn nanoseconds(self) -> u64 {
+        self.changed_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
+    }
+}
 
 /// When the file was last written or replaced. Unlike the modification time, no program can set it.
 pub fn changed_at(file: &Metadata) -> SystemTime {

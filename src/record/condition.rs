@@ -3,6 +3,7 @@
 use super::{OsText, Placement, Role, is_default, short_hash};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 #[serde_with::serde_as]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub struct Condition {
     /// The commit that `--revisions` checked out there, with `+` for the working tree on top of it.
     pub commit: Option<String>,
     pub input: Option<OsText>,
+    /// Where launches read the input, if `input` itself could be read only once.
+    #[serde(skip)]
+    pub input_copy: Option<PathBuf>,
     pub output: Output,
     #[serde(skip_serializing_if = "is_default")]
     pub hooks: Hooks,
@@ -42,7 +46,7 @@ pub struct Condition {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executable {
     pub path: OsText,
-    /// `None` where it may be executed but not read.
+    /// `None` where it may not be read, or is large and the evidence is not kept.
     pub sha256: Option<String>,
 }
 
@@ -82,6 +86,11 @@ impl Condition {
     /// How many workers it was given, whether or not the plan pinned them.
     pub fn worker_count(&self) -> Option<usize> {
         self.workers.or_else(|| self.value_for(Role::WORKERS)?.parse().ok()).filter(|&workers| workers > 0)
+    }
+
+    /// The file that each launch gets as its standard input.
+    pub fn input_path(&self) -> Option<&Path> {
+        self.input_copy.as_deref().or(self.input.as_ref().map(OsText::as_path))
     }
 
     /// Whether a hook runs before its launches, and so may create or replace its program and files.

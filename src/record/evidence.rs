@@ -1,6 +1,6 @@
 //! A whole campaign in memory: all that measuring hands to judging.
 
-use super::{ControlReport, Environment, Launch, Plan, Restoration, Schedule};
+use super::{ControlReport, Environment, Launch, OsText, Plan, Restoration, Schedule};
 use serde::{Deserialize, Serialize};
 
 /// The version of the evidence folder's format. Every release reads all earlier versions.
@@ -31,6 +31,25 @@ pub struct Config {
     pub plan: Plan,
     /// `None` until the warm-up is over.
     pub schedule: Option<Schedule>,
+    /// The files that the commands name, apart from their outputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileVersion>,
+}
+
+/// A file, as the launches of one condition found it.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileVersion {
+    /// A position in the plan's conditions.
+    pub condition: usize,
+    /// It starts from the command's folder or from `~`, where the file lies in one of those.
+    pub path: OsText,
+    pub sha256: Option<String>,
+    /// The time of its last change, which stands in for a hash that was not taken.
+    pub changed_nanoseconds: Option<u64>,
+    /// It is a program that hooks build, so it can be compared only after they have run.
+    pub built: bool,
 }
 
 /// One stretch of measuring on one machine: the first run, a resume, or a merged shard's.

@@ -146,9 +146,9 @@ fn fewer_cpus_are_another_machine() {
 #[test]
 fn what_a_hook_builds_must_be_the_same_again() {
     let desk = desk();
-    desk.copy("kernel", "built");
-    stopped(&desk, "-k 8 --setup : './built 100'");
-    desk.edit("built", "exit 9", "exit 8").bare("resume out").exits(2).says("built a different executable");
+    desk.script("build", "/bin/cp kernel built");
+    stopped(&desk, "-k 8 --setup ./build './built 100'");
+    desk.edit("kernel", "exit 9", "exit 8").bare("resume out").exits(2).says("built a different executable");
     assert_eq!(desk.read("log"), "");
 }
 

@@ -7,10 +7,9 @@
 //! program is on that kind. There a metric is the sum of one event for each.
 
 use super::Error;
-use crate::record::Metric;
+use crate::record::{Metric, Origin};
 use itertools::Itertools;
 use nix::unistd::Pid;
-use perf_event::events::{Hardware, Software};
 use perf_event::{Builder, CountAndTime, Counter, ReadFormat};
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -22,15 +21,11 @@ static KINDS_OF_CORE: LazyLock<Vec<u64>> =
 
 /// The event behind a metric, and its size in the metric's unit.
 fn event(metric: Metric) -> Option<(Builder<'static>, f64)> {
-    Some(match metric {
-        Metric::Cycles => (Builder::new(Hardware::CPU_CYCLES), 1.0),
-        Metric::Instructions => (Builder::new(Hardware::INSTRUCTIONS), 1.0),
-        Metric::CacheReferences => (Builder::new(Hardware::CACHE_REFERENCES), 1.0),
-        Metric::CacheMisses => (Builder::new(Hardware::CACHE_MISSES), 1.0),
-        Metric::BranchMisses => (Builder::new(Hardware::BRANCH_MISSES), 1.0),
-        Metric::TaskClock => (Builder::new(Software::TASK_CLOCK), 1e-9),
-        _ => return None,
-    })
+    match metric.origin() {
+        Origin::Hardware(event) => Some((Builder::new(event), 1.0)),
+        Origin::Software(event, size) => Some((Builder::new(event), size)),
+        _ => None,
+    }
 }
 
 /// The type numbers of the counting units that each serve some of the CPUs, if there are several.

@@ -151,9 +151,8 @@ fn place_workers(condition: &mut Condition) -> Result<(), Error> {
         Error(format!("the parameter {} is {value:?}: {problem}", role.names().join("")))
     };
     if let Some(value) = condition.value_for(Role::WORKERS) {
-        let workers = value.parse().ok().filter(|&workers| workers > 0);
         condition.workers =
-            Some(workers.ok_or_else(|| refuse(Role::WORKERS, value, "expected 1 or more".into()))?);
+            Some(condition.worker_count().ok_or_else(|| refuse(Role::WORKERS, value, "expected 1 or more".into()))?);
     }
     if let Some(value) = condition.value_for(Role::PLACEMENT).filter(|_| condition.workers.is_some()) {
         condition.placement =

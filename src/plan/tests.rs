@@ -188,6 +188,7 @@ fn workers_are_placed_and_placements_take_turns() {
     let placed = suite("", text).unwrap().conditions.into_iter().map(|it| (it.workers, it.placement));
     assert!(placed.eq([Placement::Close, Placement::Spread].map(|it| (Some(2), Some(it)))));
     refused(suite("--setup true", text), "add --order interleaved");
+    assert_eq!(suite("-L workers 2^1..2^2", text).unwrap().conditions[1].workers, Some(4));
     refused(suite("-L workers 0", text), "expected 1 or more");
     refused(suite("-L placement far", text), "expected close or spread");
 }

@@ -85,7 +85,8 @@ impl Condition {
 
     /// How many workers it was given, whether or not the plan pinned them.
     pub fn worker_count(&self) -> Option<usize> {
-        self.workers.or_else(|| self.value_for(Role::WORKERS)?.parse().ok()).filter(|&workers| workers > 0)
+        let stated = || numeric(self.value_for(Role::WORKERS)?).filter(|it| *it >= 1.0 && it.fract() == 0.0);
+        self.workers.or_else(|| Some(stated()? as usize))
     }
 
     /// The file that each launch gets as its standard input.

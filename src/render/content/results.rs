@@ -83,9 +83,9 @@ fn table(report: &Report, metrics: &[&MetricInfo], notes: &mut Notes) -> Table {
         let belongs = |row: &Row| row.estimate(&metric.name).is_some() || row.estimates.is_empty();
         let rows = group.rows.iter().map(|&at| (at, &report.rows[at])).filter(|(_, row)| belongs(row));
         for (at, row) in rows {
-            let own =
-                if of_revisions && group.label.is_empty() { &row.condition.template } else { &group.label };
-            let (own, label) = if grouped { (&**own, &row.label) } else { ("", &row.condition.name) };
+            let command = || report.campaigns[row.campaign].config.plan.label_over(&row.condition, |_| true);
+            let own = if of_revisions && group.label.is_empty() { command() } else { group.label.clone() };
+            let (own, label) = if grouped { (&*own, &row.label) } else { ("", &row.condition.name) };
             let (heading, label) = match (several, report.rows.len()) {
                 (false, _) => (own.into(), label),
                 // A lone row's metrics are the rows of the table, under its name.

@@ -3,7 +3,7 @@
 //! A running plan holds them only in what it launches. Whatever is shown or stored has a marker such
 //! as `<hidden:TOKEN>` in their place, and a resume puts them back.
 
-use super::{Condition, Facts, OsText, Outcome, Plan};
+use super::{Facts, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +25,7 @@ impl std::fmt::Debug for Credentials {
     }
 }
 
-fn marker(name: &str) -> String {
+pub(super) fn marker(name: &str) -> String {
     format!("{HIDDEN}{name}>")
 }
 
@@ -53,7 +53,7 @@ impl Credentials {
         String::from_utf8_lossy(&self.conceal_bytes(text.as_bytes())).into_owned()
     }
 
-    fn conceal_bytes(&self, text: &[u8]) -> Vec<u8> {
+    pub(super) fn conceal_bytes(&self, text: &[u8]) -> Vec<u8> {
         let (mut concealed, mut at) = (Vec::new(), 0);
         // A value that holds a quote is spelled differently once it is quoted for a shell.
         let spellings: Vec<_> = (self.by_value.iter())
@@ -86,6 +86,21 @@ impl Credentials {
         }
     }
 
+    pub(super) fn names(&self) -> Vec<String> {
+        self.names.iter().cloned().collect()
+    }
+
+    /// `text` with `value` for each marker of `name`, which it is known by from now on.
+    pub(super) fn reveal(&mut self, text: &[u8], name: &str, value: &str) -> Vec<u8> {
+        self.by_value.insert(value.into(), name.into());
+        let (marker, mut revealed, mut from) = (marker(name), Vec::new(), 0);
+        for at in memchr::memmem::find_iter(text, &marker) {
+            revealed.extend([&text[from..at], value.as_bytes()].concat());
+            from = at + marker.len();
+        }
+        [&revealed, &text[from..]].concat()
+    }
+
     pub fn conceal_facts(&self, facts: &mut Facts) {
         facts.values_mut().for_each(|value| *value = self.conceal(value));
     }
@@ -102,60 +117,5 @@ fn stands_at(value: &str, before: &[u8], rest: &[u8]) -> bool {
         ..4 => alone && before.last().map_or(after.is_empty(), |last| b"=:".contains(last)),
         4..12 if ordinary => alone,
         _ => true,
-    }
-}
-
-impl Plan {
-    /// Takes the credentials out of what people read, and leaves them in what is launched.
-    pub fn conceal_names(&mut self) {
-        let shown = self.conditions.iter_mut().flat_map(|condition| {
-            let Condition { name, command, template, parameters, .. } = condition;
-            [name, command, template].into_iter().chain(parameters.iter_mut().map(|(_, value)| value))
-        });
-        let chosen = self.baseline.iter_mut().chain(&mut self.judging.single_thread_reference);
-        let grouping = self.grouped_by.iter_mut().flatten().map(|(_, value)| value);
-        if !self.credentials.is_empty() {
-            shown.chain(chosen).chain(grouping).for_each(|text| *text = self.credentials.conceal(text));
-        }
-    }
-
-    /// Takes them out of what is launched too, so that the plan can be stored or shown.
-    pub fn conceal_all(&mut self) {
-        let credentials = self.credentials.clone();
-        if !credentials.is_empty() {
-            self.rewrite_launched(|text| credentials.conceal_bytes(text));
-        }
-    }
-
-    /// Puts the credentials back into a stored plan. The error has the names that `given` lacks.
-    pub fn reveal(&mut self, given: &BTreeMap<String, String>) -> Result<(), Vec<String>> {
-        let mut missing = Vec::new();
-        for name in self.credentials.names.clone() {
-            let (marker, value) = (marker(&name), given.get(&name));
-            let mut needed = false;
-            self.rewrite_launched(|text| {
-                let (mut revealed, mut from) = (Vec::new(), 0);
-                for at in memchr::memmem::find_iter(text, &marker) {
-                    revealed.extend([&text[from..at], value.unwrap_or(&marker).as_bytes()].concat());
-                    (from, needed) = (at + marker.len(), true);
-                }
-                [&revealed, &text[from..]].concat()
-            });
-            match value.filter(|value| !value.is_empty()) {
-                Some(value) => drop(self.credentials.by_value.insert(value.clone(), name)),
-                None => missing.extend(needed.then_some(name)),
-            }
-        }
-        if missing.is_empty() { Ok(()) } else { Err(missing) }
-    }
-
-    fn rewrite_launched(&mut self, mut rewrite: impl FnMut(&[u8]) -> Vec<u8>) {
-        let mut texts: Vec<&mut String> = self.running.shell.iter_mut().collect();
-        for Condition { argv, env, hooks, .. } in &mut self.conditions {
-            argv.iter_mut().for_each(|word| *word = OsText::from_bytes(rewrite(word.as_bytes())));
-            let hooks = [&mut hooks.setup, &mut hooks.prepare, &mut hooks.conclude, &mut hooks.cleanup];
-            texts.extend(env.values_mut().chain(hooks.into_iter().flatten()));
-        }
-        texts.into_iter().for_each(|text| *text = String::from_utf8_lossy(&rewrite(text.as_bytes())).into());
     }
 }

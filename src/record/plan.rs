@@ -1,6 +1,6 @@
 //! What the user asked for ([`Plan`]), and what was settled from the warm-up ([`Schedule`]).
 
-use super::{Condition, Control, Credentials, OsText, Placement, Role, TIME, gather, is_default};
+use super::{Condition, Control, Credentials, OsText, Placement, TIME, is_default, marker};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -212,50 +212,7 @@ pub struct Shard {
     pub of: u32,
 }
 
-/// Conditions that are compared with each other, and so launched together in a block.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Group {
-    /// What its members share, such as `size=2^20 forward`. Empty where there is nothing to say.
-    pub label: String,
-    /// Positions in [`Plan::conditions`], the baseline first.
-    pub members: Vec<usize>,
-}
-
 impl Plan {
-    /// Every condition, in exactly one group.
-    pub fn groups(&self) -> Vec<Group> {
-        let by_command = matches!(self.axis, Axis::Case | Axis::Parameter(_))
-            && self.conditions.iter().any(|other| other.template != self.conditions[0].template);
-        let key = |condition: &Condition| match self.axis {
-            Axis::None => (None, vec![condition.name.clone()]),
-            _ => (by_command.then(|| condition.template.clone()), self.shared(condition)),
-        };
-        let group = |((command, shared), mut members): ((Option<String>, Vec<String>), Vec<usize>)| {
-            if let Some(at) = members.iter().position(|&member| self.is_baseline(&self.conditions[member])) {
-                members[..=at].rotate_right(1);
-            }
-            let command = command
-                .map(|_| self.label_over(&self.conditions[members[0]], |name| self.axis.is_parameter(name)));
-            Group { label: command.into_iter().chain(shared).collect::<Vec<_>>().join(" "), members }
-        };
-        gather(self.conditions.iter().map(key).zip(0..)).into_iter().map(group).collect()
-    }
-
-    /// Whether a parameter is one that only some commands have, and whose values share a group.
-    pub fn varies_within_groups(&self, parameter: &str) -> bool {
-        self.grouping().is_some_and(|shared| shared.iter().all(|(name, _)| name != parameter))
-    }
-
-    fn grouping(&self) -> Option<&Vec<(String, String)>> {
-        self.grouped_by.as_ref().filter(|_| matches!(self.axis, Axis::Command | Axis::All))
-    }
-
-    /// The parameters that may set a condition's group and dataset apart from others.
-    fn placing<'a>(&'a self, condition: &'a Condition) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let parameters = self.grouping().unwrap_or(&condition.parameters).iter();
-        parameters.map(|(name, first)| (name.as_str(), condition.parameter(name).unwrap_or(first)))
-    }
-
     /// Gives a condition the first of `cases`, and appends one like it for each of the others.
     pub fn split_into_cases(&mut self, index: usize, cases: &[String]) {
         let whole = self.conditions[index].clone();
@@ -268,48 +225,52 @@ impl Plan {
         self.conditions.extend(split);
     }
 
-    /// Whether the user named this condition as a baseline.
-    pub fn is_baseline(&self, condition: &Condition) -> bool {
-        let names = [condition.name.as_str(), self.axis_value(condition)];
-        self.baseline.as_deref().is_some_and(|baseline| names.contains(&baseline))
-    }
-
-    /// What tells a condition from the others in its group, such as its backend.
-    pub fn axis_value<'a>(&self, condition: &'a Condition) -> &'a str {
-        match &self.axis {
-            Axis::Command => Some(condition.template.as_str()),
-            Axis::Case => condition.case.as_deref(),
-            Axis::Parameter(name) => condition.parameter(name),
-            Axis::All | Axis::None => None,
+    /// Takes the credentials out of what people read, and leaves them in what is launched.
+    pub fn conceal_names(&mut self) {
+        let shown = self.conditions.iter_mut().flat_map(|condition| {
+            let Condition { name, command, template, parameters, .. } = condition;
+            [name, command, template].into_iter().chain(parameters.iter_mut().map(|(_, value)| value))
+        });
+        let chosen = self.baseline.iter_mut().chain(&mut self.judging.single_thread_reference);
+        let grouping = self.grouped_by.iter_mut().flatten().map(|(_, value)| value);
+        if !self.credentials.is_empty() {
+            shown.chain(chosen).chain(grouping).for_each(|text| *text = self.credentials.conceal(text));
         }
-        .unwrap_or(&condition.name)
     }
 
-    /// The name of the problem that a condition solves. Conditions with one dataset must give one
-    /// digest. It is the group's label, except where the axis itself changes the problem: a case,
-    /// or a number such as a size.
-    pub fn dataset(&self, condition: &Condition) -> String {
-        let is_rival = |name: &str, value: &str| {
-            self.axis.is_parameter(name) && (self.rival_numbers || super::numeric(value).is_none())
-        };
-        let parameters = self
-            .placing(condition)
-            .filter(|(name, value)| !is_rival(name, value) && !matches!(Role::of(name), Role::Resource(_)))
-            .map(|(name, value)| format!("{name}={value}"));
-        // Where each command has backends of its own, it is an operation. Commands change fastest.
-        let operation = condition.parameters.iter().any(|(name, value)| is_rival(name, value))
-            && self.conditions.iter().take(2).any(|other| other.template != condition.template);
-        let operation = operation.then(|| condition.template.clone());
-        operation.into_iter().chain(parameters).chain(condition.case.clone()).collect::<Vec<_>>().join(" ")
+    /// Takes them out of what is launched too, so that the plan can be stored or shown.
+    pub fn conceal_all(&mut self) {
+        let credentials = self.credentials.clone();
+        if !credentials.is_empty() {
+            self.rewrite_launched(|text| credentials.conceal_bytes(text));
+        }
     }
 
-    /// The parameters and case that are not on the axis.
-    fn shared(&self, condition: &Condition) -> Vec<String> {
-        let parameters = self
-            .placing(condition)
-            .filter(|(name, _)| self.axis != Axis::All && !self.axis.is_parameter(name))
-            .map(|(name, value)| format!("{name}={value}"));
-        parameters.chain(condition.case.clone().filter(|_| self.axis != Axis::Case)).collect()
+    /// Puts the credentials back into a stored plan. The error has the names that `given` lacks.
+    pub fn reveal(&mut self, given: &BTreeMap<String, String>) -> Result<(), BTreeSet<String>> {
+        let (mut credentials, mut missing) = (self.credentials.clone(), BTreeSet::new());
+        for name in credentials.names() {
+            self.rewrite_launched(|text| match given.get(&name).filter(|value| !value.is_empty()) {
+                Some(value) => credentials.reveal(text, &name, value),
+                None => {
+                    missing
+                        .extend(memchr::memmem::find(text, marker(&name).as_bytes()).map(|_| name.clone()));
+                    text.into()
+                }
+            });
+        }
+        self.credentials = credentials;
+        if missing.is_empty() { Ok(()) } else { Err(missing) }
+    }
+
+    fn rewrite_launched(&mut self, mut rewrite: impl FnMut(&[u8]) -> Vec<u8>) {
+        let mut texts: Vec<&mut String> = self.running.shell.iter_mut().collect();
+        for Condition { argv, env, hooks, .. } in &mut self.conditions {
+            argv.iter_mut().for_each(|word| *word = OsText::from_bytes(rewrite(word.as_bytes())));
+            let hooks = [&mut hooks.setup, &mut hooks.prepare, &mut hooks.conclude, &mut hooks.cleanup];
+            texts.extend(env.values_mut().chain(hooks.into_iter().flatten()));
+        }
+        texts.into_iter().for_each(|text| *text = String::from_utf8_lossy(&rewrite(text.as_bytes())).into());
     }
 }
 

@@ -5,11 +5,15 @@
 use super::document::{Document, Entry};
 use super::settings::Settings;
 use super::{Error, built_in_preset};
+use crate::record::Control;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use itertools::Itertools;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::PathBuf;
+use strum::VariantArray;
 use toml::de::DeValue;
 
 /// Settings that say the same thing in different ways: a layer that gives one replaces them all.
@@ -18,7 +22,7 @@ const ALTERNATIVES: [&[&str]; 4] =
 const COUNTS: [&str; 5] = ["processes", "min_runs", "max_runs", "time_budget", "precision"];
 
 thread_local! {
-    /// Building the parser costs far more than running it, so it is built once.
+    /// Building it costs far more than running it, so it is built once, and only for a user's file.
     static PARSER: RefCell<Command> = {
         let mut parser = Settings::augment_args(Command::new("benchdrive").no_binary_name(true).disable_help_flag(true));
         parser.build();
@@ -32,13 +36,35 @@ pub struct Layer {
     /// The ids of those settings. A switch that a file sets to `false` is one of them.
     given: BTreeSet<String>,
     matches: ArgMatches,
+    /// These three add up across layers instead of replacing each other. They are all that a built-in
+    /// preset sets, and are read without the parser.
+    pub(super) preset: Option<PathBuf>,
+    pub(super) enable: Vec<Control>,
+    pub(super) disable: Vec<Control>,
 }
 
 impl Layer {
     /// What the user typed, from the matches of a command that holds [`Settings`].
     pub fn from_flags(matches: &ArgMatches) -> Self {
         let typed = matches.ids().map(|id| id.as_str()).filter(|id| has_value(matches, id));
-        Self { given: typed.map(String::from).collect(), matches: matches.clone() }
+        let layer =
+            Self { given: typed.map(String::from).collect(), matches: matches.clone(), ..Self::default() };
+        Self {
+            preset: layer.values("preset").pop(),
+            enable: layer.values("enable"),
+            disable: layer.values("disable"),
+            ..layer
+        }
+    }
+
+    fn values<T: Clone + Send + Sync + 'static>(&self, id: &str) -> Vec<T> {
+        self.matches.try_get_many(id).ok().flatten().into_iter().flatten().cloned().collect()
+    }
+
+    /// The controls that it switches on, by name or through a setting that needs one.
+    pub(super) fn controls(&self) -> Vec<Control> {
+        let pin = self.given.contains("cpus").then_some(Control::Pin);
+        self.values("require").into_iter().chain(self.enable.clone()).chain(pin).collect()
     }
 
     /// A file's settings. `others` are the keys that the caller reads itself.
@@ -49,27 +75,64 @@ impl Layer {
     ) -> Result<Self, Error> {
         let (mut layer, mut words) = (Self::default(), Vec::new());
         for entry in entries.iter().filter(|entry| !others.contains(&entry.key)) {
-            let arg = setting(entry.key).ok_or_else(|| unknown_key(document, entry, others))?;
-            if !layer.given.insert(arg.get_id().to_string()) {
-                return Err(document.error(entry, format!("{} is set twice", entry.key)));
+            match entry.key {
+                "preset" => layer.preset = Some(preset(document, entry)?),
+                "enable" => layer.enable = controls(document, entry)?,
+                "disable" => layer.disable = controls(document, entry)?,
+                _ => layer.parse(document, entry, others, &mut words)?,
             }
-            let long = arg.get_long().expect("it was found by a long name");
-            words.extend(values(document, entry, &arg)?.into_iter().map(|value| match value {
-                Some(value) => [format!("--{long}=").into(), value].into_iter().collect(),
-                None => OsString::from(format!("--{long}")),
-            }));
-            // The parser runs after each entry, so that its complaint can be given a line.
-            let parsed = PARSER.with_borrow_mut(|parser| parser.try_get_matches_from_mut(&words));
-            layer.matches = parsed.map_err(|error| document.error(entry, complaint(&error)))?;
         }
         Ok(layer)
     }
+
+    /// Adds an entry's flags to `words`, and parses them all, so that a complaint can be given a line.
+    fn parse(
+        &mut self,
+        document: &Document,
+        entry: &Entry,
+        others: &[&str],
+        words: &mut Vec<OsString>,
+    ) -> Result<(), Error> {
+        let arg = setting(entry.key).ok_or_else(|| unknown_key(document, entry, others))?;
+        if !self.given.insert(arg.get_id().to_string()) {
+            return Err(document.error(entry, format!("{} is set twice", entry.key)));
+        }
+        let long = arg.get_long().expect("it was found by a long name");
+        words.extend(values(document, entry, &arg)?.into_iter().map(|value| match value {
+            Some(value) => [format!("--{long}=").into(), value].into_iter().collect(),
+            None => OsString::from(format!("--{long}")),
+        }));
+        let parsed = PARSER.with_borrow_mut(|parser| parser.try_get_matches_from_mut(&*words));
+        self.matches = parsed.map_err(|error| document.error(entry, complaint(&error)))?;
+        Ok(())
+    }
+}
+
+fn preset(document: &Document, entry: &Entry) -> Result<PathBuf, Error> {
+    let name = document.scalar(entry)?;
+    Ok(if built_in_preset(name.as_ref()).is_some() { name.into() } else { document.beside(&name) })
+}
+
+fn controls(document: &Document, entry: &Entry) -> Result<Vec<Control>, Error> {
+    let unknown = |name: &str| {
+        document.error(
+            entry,
+            format!("there is no control {name:?}; the controls are {}", Control::VARIANTS.iter().join(", ")),
+        )
+    };
+    let lists = document.scalars(entry)?;
+    lists
+        .iter()
+        .flat_map(|list| list.split(','))
+        .map(|name| name.parse().map_err(|_| unknown(name)))
+        .collect()
 }
 
 /// The settings of `layers`, of which the earlier win.
 pub fn combine(layers: &[Layer]) -> Result<Settings, Error> {
     let (mut settings, mut settled, mut in_force) = (Settings::default(), BTreeSet::new(), Vec::new());
-    for Layer { given, matches } in layers.iter().filter(|layer| !layer.given.is_empty()) {
+    let layers = layers.iter().filter(|layer| !layer.given.is_empty()).collect_vec();
+    for Layer { given, matches, .. } in &layers {
         let mut kept = matches.clone();
         for id in matches.ids().map(|id| id.as_str()) {
             if settled.contains(id) || !given.contains(id) {
@@ -144,12 +207,10 @@ fn values(document: &Document, entry: &Entry, arg: &Arg) -> Result<Vec<Option<Os
         (_, ArgAction::Append) => document.scalars(entry)?,
         _ => vec![document.scalars(entry)?.join(",")],
     };
-    let is_path = |text: &str| {
-        entry.key == "digests" || entry.key == "preset" && built_in_preset(text.as_ref()).is_none()
-    };
+    let is_path = entry.key == "digests";
     Ok(texts
         .into_iter()
-        .map(|text| Some(if is_path(&text) { document.beside(&text).into() } else { text.into() }))
+        .map(|text| Some(if is_path { document.beside(&text).into() } else { text.into() }))
         .collect())
 }
 

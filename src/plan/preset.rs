@@ -1,7 +1,7 @@
 //! Presets: the chain of layers that naming one gives.
 
 use super::document::Document;
-use super::layer::{Layer, combine};
+use super::layer::Layer;
 use super::{Error, ReadFile, built_in_preset};
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub fn layers(name: &Path, read: ReadFile) -> Result<Vec<Layer>, Error> {
         };
         let document = Document::parse(&name, &text)?;
         let layer = Layer::from_entries(&document, &document.entries(), &[])?;
-        let base = combine(std::slice::from_ref(&layer))?.machine.preset;
+        let base = layer.preset.clone();
         layers.push(layer);
         if name.as_os_str() == "none" {
             return Ok(layers);

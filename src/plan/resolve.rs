@@ -32,10 +32,11 @@ pub struct Request {
 /// The plan, and the settings that it came from. `fresh_seed` is used where none is set.
 pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Plan, Settings), Error> {
     let mut layers = request.layers;
-    let named_preset = combine(&layers)?.machine.preset;
+    let named_preset = layers.iter().find_map(|layer| layer.preset.clone());
     let preset = named_preset.clone().unwrap_or_else(|| "default".into());
     layers.extend(preset::layers(&preset, read)?);
-    let settings = combine(&layers)?;
+    let mut settings = combine(&layers)?;
+    settings.machine.preset = named_preset.clone();
     let Settings { counting, commands, machine, kernels, .. } = &settings;
     if commands.revisions.is_empty() && commands.build.is_some() {
         return Err(Error(
@@ -132,10 +133,8 @@ fn shared_parameters(
 fn controls(layers: &[Layer], settings: &Settings) -> Result<BTreeSet<Control>, Error> {
     let mut controls = BTreeSet::new();
     for layer in layers.iter().rev() {
-        let machine = combine(std::slice::from_ref(layer))?.machine;
-        controls
-            .extend(machine.enable.iter().chain(&machine.require).chain(machine.cpus.map(|_| &Control::Pin)));
-        controls.retain(|control| !machine.disable.contains(control));
+        controls.extend(layer.controls());
+        controls.retain(|control| !layer.disable.contains(control));
     }
     controls.retain(|control| !(settings.machine.process_only && control.is_machine_wide()));
     match settings.machine.require.iter().find(|control| !controls.contains(control)) {

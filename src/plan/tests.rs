@@ -209,6 +209,7 @@ fn a_mistake_in_a_file_is_named_with_its_line() {
         ("[matrix]\nn = [1]\ncommands = 'p'", "line 3: commands is for the whole suite"),
         ("[[commands]]\nrun = 'p'\nbudget = 'gate'", "line 3: budget is for the whole suite"),
         ("commands = 'p'\nbudget = 'slow'", "line 2: invalid value 'slow'"),
+        ("commands = 'p'\nenable = ['pin', 'trubo']", r#"line 2: there is no control "trubo""#),
         ("commands = 'p'\nkeep_going = 'yes'", "line 2: keep_going is true or false"),
         ("commands = 'p'\nruns = 1\nprocesses = 2", "line 3: processes is set twice"),
         ("commands = 'p'\nmatrix.n = []", "line 2: the parameter n has no values"),

@@ -94,20 +94,20 @@ enum Style {
 
 enum Destination {
     Stdout,
-    File(Replacement, PathBuf),
+    File(Replacement),
 }
 
 impl Destination {
     /// The path, if a file there holds something.
     fn occupied(&self) -> Option<&Path> {
-        let Self::File(file, path) = self else { return None };
-        file.target()?.metadata().is_ok_and(|file| file.len() > 0).then_some(path)
+        let Self::File(file) = self else { return None };
+        file.target().filter(|path| path.metadata().is_ok_and(|file| file.len() > 0))
     }
 
     fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
         match self {
             Self::Stdout => to_stdout(content),
-            Self::File(file, _) => Ok(file.write(content)?),
+            Self::File(file) => Ok(file.write(content)?),
         }
     }
 }
@@ -155,7 +155,7 @@ impl OutputArguments {
             let flag = flag.replace('_', "-");
             typing::check_export_name(&flag, path)?;
             targets.add(&flag, path, folder)?;
-            Ok::<_, Error>(Destination::File(Replacement::check(path)?, path.into()))
+            Ok::<_, Error>(Destination::File(Replacement::check(path)?))
         };
         let export = |(flag, path, report, history): (_, PathBuf, _, _)| {
             Ok(Export { flag, to: destination(flag, &path)?, report, history })
@@ -168,11 +168,8 @@ impl OutputArguments {
             let files = plots.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
             let mut pictures = files.filter(|path| path.extension().is_some_and(|it| it == "svg"));
             pictures.try_for_each(|path| targets.add("export-svg", &path, folder))?;
-            Replacement::check(&if plots.exists() {
-                plots.join("plot.svg")
-            } else {
-                plots.components().collect()
-            })?;
+            let probe = if plots.exists() { plots.join("plot.svg") } else { plots.components().collect() };
+            Replacement::check(&probe)?;
         }
         Ok(Outputs { targets, exports, plots: self.export_svg, digests, style: self.style })
     }
@@ -231,7 +228,7 @@ impl Outputs {
             .fold(screen, Result::and)
     }
 
-    /// Never from a run with a failure, which would replace good digests by fewer.
+    /// Nothing is written after a failure, which would replace good digests by fewer.
     pub fn write_digests(&self, evidence: &Evidence, report: &Report) -> Result<(), Error> {
         let cut_short = report.campaigns.iter().any(|campaign| campaign.interruption.is_some());
         let Some(to) = self.digests.as_ref().filter(|_| report.exit_status() != 1 && !cut_short) else {
@@ -255,13 +252,10 @@ impl Outputs {
         Ok(plots().into_iter().try_for_each(save)?)
     }
 
-    /// An export has taken standard output.
+    /// Whether an export has taken standard output.
     fn stdout_is_taken(&self) -> bool {
-        self.exports
-            .iter()
-            .map(|export| &export.to)
-            .chain(&self.digests)
-            .any(|to| matches!(to, Destination::Stdout))
+        let mut destinations = self.exports.iter().map(|export| &export.to).chain(&self.digests);
+        destinations.any(|to| matches!(to, Destination::Stdout))
     }
 
     /// Whether whoever reads standard error sees the screen too.

@@ -3,6 +3,7 @@
 use super::checked::Chain;
 use super::{Error, damaged};
 use crate::record::{Config, FORMAT_VERSION, OsText, Plan, short_hash};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::Path;
@@ -19,7 +20,7 @@ fn essence(plan: &Plan) -> Plan {
     plan
 }
 
-/// The same whenever and wherever this plan is run, with any seed.
+/// An id that is the same whenever and wherever this plan is run, with any seed.
 pub fn campaign_id(plan: &Plan) -> String {
     let mut plan = Plan { seed: 0, ..essence(plan) };
     plan.conditions.iter_mut().for_each(|condition| condition.executable = None);
@@ -31,16 +32,13 @@ pub fn plan_differences(a: &Plan, b: &Plan) -> Vec<String> {
     fn walk(path: &str, a: &Value, b: &Value, found: &mut Vec<String>) {
         match (a, b) {
             _ if a == b => {}
-            (Value::Object(a), Value::Object(b)) if a.len() == b.len() => {
-                a.iter().for_each(|(key, a)| {
-                    walk(&format!("{path}.{key}"), a, b.get(key).unwrap_or_default(), found)
-                });
+            (Value::Object(first), Value::Object(second)) => {
+                for key in first.keys().chain(second.keys()).unique() {
+                    walk(&format!("{path}.{key}"), &a[key], &b[key], found);
+                }
             }
-            (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
-                a.iter()
-                    .zip(b)
-                    .enumerate()
-                    .for_each(|(at, (a, b))| walk(&format!("{path}[{at}]"), a, b, found));
+            (Value::Array(first), Value::Array(second)) if first.len() == second.len() => {
+                (0..first.len()).for_each(|at| walk(&format!("{path}[{at}]"), &a[at], &b[at], found));
             }
             (Value::Array(a), Value::Array(b)) => {
                 found.push(format!("{} has {} and {} entries", &path[1..], a.len(), b.len()))

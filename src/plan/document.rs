@@ -19,7 +19,7 @@ pub struct Entry<'a> {
     offset: usize,
 }
 
-/// In the file's order.
+/// A table's entries, in the file's order.
 fn entries<'a>(table: &'a DeTable<'a>) -> Vec<Entry<'a>> {
     let entry = |(key, value): (&'a toml::Spanned<std::borrow::Cow<str>>, &'a toml::Spanned<DeValue<'a>>)| {
         Entry { key: key.get_ref(), value: value.get_ref(), offset: key.span().start }
@@ -89,7 +89,7 @@ impl<'a> Document<'a> {
         self.items(entry).iter().map(|item| self.scalar(item)).collect()
     }
 
-    /// A table of strings.
+    /// The keys and values of a table of strings.
     pub fn pairs(&self, entries: &[Entry]) -> Result<Vec<(String, String)>, Error> {
         entries.iter().map(|entry| Ok((entry.key.into(), self.scalar(entry)?))).collect()
     }
@@ -122,7 +122,7 @@ impl<'a> Document<'a> {
     }
 }
 
-/// A file of digests by dataset.
+/// Reads a file of digests by dataset.
 pub fn read_digests(path: &Path, text: &str) -> Result<BTreeMap<String, String>, Error> {
     let document = Document::parse(path, text)?;
     Ok(document.pairs(&document.entries())?.into_iter().collect())

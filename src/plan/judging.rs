@@ -1,9 +1,27 @@
 //! The judging settings onto a plan, whether it is new or was read back from evidence.
 
-use super::settings::SortName;
-use super::{Error, JudgingSettings};
-use crate::record::{Axis, Metric, Plan, Role, Sort, TIME};
+use super::Error;
+use super::settings::{JudgingSettings, Settings, SortName};
+use crate::record::{Axis, Metric, Plan, Role, ShownMetric, Sort, TIME};
 use itertools::Itertools;
+
+/// [`judge`] for a new plan, whose budget and `--valgrind` set the defaults.
+pub fn judge_new(plan: &mut Plan, settings: &Settings) -> Result<(), Error> {
+    let instructions = Metric::Instructions.name();
+    if let Some(budget) = settings.counting.budget {
+        plan.judging.margin = budget.blocks_and_margin().1;
+    }
+    if plan.running.valgrind {
+        plan.judging.metrics = vec![ShownMetric { name: instructions.into(), unit: None }];
+    }
+    judge(plan, &settings.judging)?;
+    if plan.running.valgrind && plan.judging.metric_names().any(|name| name != instructions) {
+        return Err(Error(
+            "--valgrind measures only instructions; other metrics need a run of their own".into(),
+        ));
+    }
+    Ok(())
+}
 
 /// Replaces what `settings` gives, and keeps the rest.
 pub fn judge(plan: &mut Plan, settings: &JudgingSettings) -> Result<(), Error> {

@@ -1,7 +1,7 @@
-//! Flags, presets and a suite to a [`Plan`](crate::record::Plan). It is pure: the caller reads
-//! the files.
+//! Flags, presets and a suite in; a [`Plan`](crate::record::Plan) out. The caller reads the files.
 
 mod command;
+mod count;
 mod document;
 mod grid;
 mod judging;
@@ -17,7 +17,6 @@ mod syntax;
 mod tests;
 mod values;
 
-pub use crate::record::REVISION;
 pub use judging::judge;
 pub use layer::Layer;
 pub use resolve::{Request, resolve};

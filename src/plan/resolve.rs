@@ -1,22 +1,17 @@
 //! Layers of settings and the user's commands to a plan, with every default filled in.
 
 use super::command::Grid;
+use super::count::order_and_count;
 use super::document::read_digests;
 use super::grid::{self, Parameter};
-use super::judging::judge;
+use super::judging::judge_new;
 use super::layer::{Layer, combine};
-use super::settings::{Counting, Kernels, MOST_LAUNCHES, OrderName, Settings};
+use super::settings::{Kernels, Settings};
 use super::source::Source;
 use super::{Error, ReadFile, preset, secrets, values};
-use crate::record::{
-    Axis, Checks, Condition, Control, Count, Metric, Order, OsText, Plan, Role, Running, Sampling,
-    ShownMetric,
-};
+use crate::record::{Axis, Checks, Condition, Control, OsText, Plan, Role, Running, Sampling};
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
-
-/// Past this, more launches narrow an interval by less than anyone can use.
-const MOST_BY_DEFAULT: u32 = 10_000;
 
 /// What the user asked for.
 #[derive(Default)]
@@ -45,21 +40,10 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
     }
 
     let mut parameters = grid::parameters(request.matrix, commands)?;
-    let places_workers = machine.placement.is_some()
-        || request.suite.is_some()
-        || parameters.iter().any(|it| Role::of(&it.name) == Role::PLACEMENT);
-    parameters.iter_mut().for_each(|it| it.implied |= places_workers && Role::of(&it.name) == Role::WORKERS);
-    let grid = Grid { sources: &request.commands, parameters: &parameters, flags: commands };
-    let mut conditions = grid.conditions(kernels.case.len().max(1))?;
-    if places_workers {
-        conditions.iter_mut().try_for_each(place_workers)?;
-    }
+    let conditions = conditions(&request.commands, &mut parameters, &settings, request.suite.is_some())?;
     let first_point = &conditions[usize::from(commands.reference.is_some())..][..request.commands.len()];
     let grouped_by = shared_parameters(first_point, &parameters, settings.judging.baseline.as_ref());
-    let gated = !settings.judging.fail_above.is_empty();
-    let rounds = in_rounds(counting).filter(|_| gated && has_setup_or_cleanup(&conditions));
-    let each_round = rounds.as_ref().unwrap_or(counting);
-    let order = order(each_round, &conditions)?;
+    let (order, count) = order_and_count(&settings, &conditions)?;
     let file_digests = kernels.digests.as_deref().map(|path| read_digests(path, &read(path)?)).transpose()?;
     let mut plan = Plan {
         axis: match commands.reference {
@@ -72,7 +56,7 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
         // Shards that are started apart must agree on it.
         seed: counting.seed.unwrap_or(if counting.shard.is_some() { 0 } else { fresh_seed }),
         warmups: counting.warmup.unwrap_or((counting.processes != Some(1)).into()),
-        count: count(each_round, order, kernels.valgrind, !settings.judging.fail_above.is_empty())?,
+        count,
         preset: preset.file_name().unwrap_or_default().display().to_string(),
         controls: controls(&layers, &settings)?,
         required: machine.require.iter().copied().collect(),
@@ -99,19 +83,26 @@ pub fn resolve(request: Request, fresh_seed: u64, read: ReadFile) -> Result<(Pla
     if !kernels.case.is_empty() {
         (0..plan.conditions.len()).for_each(|index| plan.split_into_cases(index, &kernels.case));
     }
-    plan.judging.margin = counting.budget.map_or(plan.judging.margin, |budget| budget.blocks_and_margin().1);
-    if kernels.valgrind {
-        plan.judging.metrics = vec![ShownMetric { name: Metric::Instructions.name().into(), unit: None }];
-    }
-    judge(&mut plan, &settings.judging)?;
-    if kernels.valgrind && plan.judging.metric_names().any(|name| name != Metric::Instructions.name()) {
-        return Err(Error(
-            "--valgrind measures only instructions; other metrics need a run of their own".into(),
-        ));
-    }
+    judge_new(&mut plan, &settings)?;
     plan.credentials = secrets::of_plan(&plan, commands.build.as_deref());
     plan.conceal_names();
     Ok((plan, settings))
+}
+
+/// Workers are pinned in a suite, and wherever a placement is named.
+fn conditions(
+    sources: &[Source],
+    parameters: &mut [Parameter],
+    settings: &Settings,
+    is_suite: bool,
+) -> Result<Vec<Condition>, Error> {
+    let has_placement = parameters.iter().any(|it| Role::of(&it.name) == Role::PLACEMENT);
+    let places_workers = is_suite || has_placement || settings.machine.placement.is_some();
+    parameters.iter_mut().for_each(|it| it.implied |= places_workers && Role::of(&it.name) == Role::WORKERS);
+    let grid = Grid { sources, parameters, flags: &settings.commands };
+    let mut conditions = grid.conditions(settings.kernels.case.len().max(1))?;
+    conditions.iter_mut().filter(|_| places_workers).try_for_each(place_workers)?;
+    Ok(conditions)
 }
 
 /// Where commands have different parameters, those that the baseline shares with another command.
@@ -150,103 +141,17 @@ fn place_workers(condition: &mut Condition) -> Result<(), Error> {
         Error(format!("the parameter {} is {value:?}: {problem}", role.names().join("")))
     };
     if let Some(value) = condition.value_for(Role::WORKERS) {
-        condition.workers =
-            Some(condition.worker_count().ok_or_else(|| refuse(Role::WORKERS, value, "expected 1 or more".into()))?);
+        condition.workers = Some(
+            condition
+                .worker_count()
+                .ok_or_else(|| refuse(Role::WORKERS, value, "expected 1 or more".into()))?,
+        );
     }
     if let Some(value) = condition.value_for(Role::PLACEMENT).filter(|_| condition.workers.is_some()) {
         condition.placement =
             Some(values::placement(value).map_err(|problem| refuse(Role::PLACEMENT, value, problem))?);
     }
     Ok(())
-}
-
-fn has_setup_or_cleanup(conditions: &[Condition]) -> bool {
-    conditions.iter().any(|it| it.hooks.setup.is_some() || it.hooks.cleanup.is_some())
-}
-
-/// A gate needs pairs, so where it cannot interleave launches it shares them out over rounds,
-/// unless the user chose an order. The rounds divide a stated count, which therefore stays exact.
-fn in_rounds(counting: &Counting) -> Option<Counting> {
-    /// These give an interval to each of a hundred comparisons.
-    const ROUNDS: u32 = 12;
-    if counting.order.is_some() || counting.rounds.is_some() {
-        return None;
-    }
-    let most = counting.processes.or(counting.max_runs);
-    let rounds =
-        most.map_or(ROUNDS, |most| (ROUNDS..most).find(|&it| most.is_multiple_of(it)).unwrap_or(most));
-    let [processes, min_runs, max_runs] =
-        [counting.processes, counting.min_runs, counting.max_runs].map(|count| Some(count?.div_ceil(rounds)));
-    Some(Counting { rounds: Some(rounds), processes, min_runs, max_runs, ..*counting })
-}
-
-/// Interleaving would run every setup first, and then measure whatever the last one left.
-fn order(counting: &Counting, conditions: &[Condition]) -> Result<Order, Error> {
-    let order = match (counting.order, counting.rounds) {
-        (Some(OrderName::Interleaved), Some(_)) => {
-            return Err(Error("--rounds repeats grouped order, so it cannot be interleaved".into()));
-        }
-        (_, Some(rounds)) => Order::Grouped { rounds },
-        (Some(OrderName::Grouped), None) => Order::Grouped { rounds: 1 },
-        (None, None) if has_setup_or_cleanup(conditions) => Order::Grouped { rounds: 1 },
-        _ => Order::Interleaved,
-    };
-    if order == (Order::Grouped { rounds: 1 }) && counting.shard.is_some() {
-        return Err(Error("--shard takes whole blocks, and one grouped round has none; add --rounds".into()));
-    }
-    let mut placements = conditions.iter().filter_map(|condition| condition.placement);
-    if order == (Order::Grouped { rounds: 1 }) && !placements.all_equal() {
-        return Err(Error(
-            "placements are compared only in turns; add --order interleaved, or --rounds".into(),
-        ));
-    }
-    if order != Order::Interleaved && counting.precision.is_some() && conditions.len() > 1 {
-        return Err(Error(
-            "--precision needs --order interleaved: more grouped launches do not narrow a change".into(),
-        ));
-    }
-    Ok(order)
-}
-
-fn count(counting: &Counting, order: Order, exact_counts: bool, is_gated: bool) -> Result<Count, Error> {
-    let Counting { processes, min_runs, max_runs, time_budget, precision, budget, shard, .. } = *counting;
-    let open = min_runs.is_some() || max_runs.is_some() || time_budget.is_some() || precision.is_some();
-    if let Some(launches) = processes {
-        if open {
-            return Err(Error(
-                "-k fixes the count, so it excludes --min-runs, --max-runs, --time-budget and --precision"
-                    .into(),
-            ));
-        }
-        return Ok(Count::exactly(launches));
-    }
-    if shard.is_some() && (time_budget.is_some() || precision.is_some()) {
-        return Err(Error(
-            "shards must agree on their count: use -k or --budget, not a time or a precision".into(),
-        ));
-    }
-    let rounds = match order {
-        Order::Interleaved => 1,
-        Order::Grouped { rounds } => rounds,
-    };
-    let usual = budget.map_or(10, |budget| budget.blocks_and_margin().0).div_ceil(rounds).max(3);
-    let least = min_runs.unwrap_or(usual.min(max_runs.unwrap_or(usual)));
-    let asked_for_more = time_budget.is_some() || precision.is_some();
-    let most = max_runs.unwrap_or(if asked_for_more { MOST_LAUNCHES } else { MOST_BY_DEFAULT.max(least) });
-    if least > most {
-        return Err(Error(format!("--min-runs {least} is more than --max-runs {most}")));
-    }
-    let fixed = budget.is_some() || shard.is_some() || exact_counts;
-    let seconds =
-        time_budget.or(precision.map(|_| 30.0)).or((!fixed).then_some(if is_gated { 15.0 } else { 3.0 }));
-    let until_answered = seconds.is_some() && (time_budget.is_none() || is_gated || precision.is_some());
-    Ok(Count {
-        least,
-        most,
-        seconds: seconds.map(|seconds| seconds / f64::from(rounds)),
-        precision,
-        until_answered,
-    })
 }
 
 fn running(settings: &Settings) -> Result<Running, Error> {

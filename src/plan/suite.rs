@@ -25,7 +25,7 @@ pub fn read_suite(path: &Path, text: &str, flags: Layer) -> Result<Request, Erro
     let layer = Layer::from_entries(&document, &entries, &own_keys)?;
 
     let matrix = find("matrix").map(|entry| document.table(entry)).transpose()?.unwrap_or_default();
-    // Unused, it would only measure everything again. Placement needs no placeholder.
+    // A setting's name that no placeholder uses was meant as the setting. Placement needs no placeholder.
     let unused = |entry: &&Entry| {
         Role::of(entry.key) != Role::PLACEMENT && !text.contains(&format!("{{{}}}", entry.key))
     };

@@ -51,7 +51,7 @@ pub struct Executable {
 }
 
 impl Condition {
-    /// The same in every campaign that measures this condition.
+    /// An id that is the same in every campaign that measures this condition.
     pub fn id(&self) -> String {
         short_hash(self.identity_under(&self.name).as_bytes())
     }

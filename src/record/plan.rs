@@ -28,7 +28,7 @@ pub struct Plan {
     pub controls: BTreeSet<Control>,
     pub required: BTreeSet<Control>,
     pub placement: Placement,
-    /// `--cpus`.
+    /// The CPUs that `--cpus` names.
     pub cpus: Option<Vec<usize>>,
     /// Whether to pin even when no warm-up has shown that one CPU is enough.
     pub pin_unseen: bool,

@@ -230,7 +230,7 @@ fn assert_hidden(desk: &Desk, ran: Ran) {
 #[test]
 fn a_credential_reaches_its_program_and_nothing_that_is_shown_or_stored() {
     let desk = desk();
-    desk.script("see", "echo \"$@\" $TOKEN $db_password $DB $GH >seen");
+    desk.script("see", "echo \"$@\" $TOKEN $db_password $DB $GH >>seen");
     desk.write("env.toml", "commands = './see'\nenv = { TOKEN = 's3cret' }");
     desk.write("own.toml", "[[commands]]\nrun = ['./see', '--password', 's3cret']");
     desk.write("matrix.toml", "commands = './see'\nenv.TOKEN = '{t}'\nmatrix.t = ['s3cret1', 's3cret2']");

@@ -42,7 +42,11 @@ fn own_controls(cpus: &[usize]) -> Vec<ControlReport> {
             format!("CPU {}", cpus.iter().join(",")),
         ),
         (Control::Aslr, scheduling::freeze_layout(), "off for the command".to_owned()),
-        (Control::Nice, on_a_thread_of_its_own(|| scheduling::set_nice(SELF, -15)), "-15".to_owned()),
+        (
+            Control::Nice,
+            on_a_thread_of_its_own(|| scheduling::set_nice(SELF, host::NICE)),
+            host::NICE.to_string(),
+        ),
     ];
     let report = |(name, outcome, detail): (Control, nix::Result<()>, String)| match outcome {
         Ok(()) => ControlReport { name, state: ControlState::Applied, detail },

@@ -20,8 +20,8 @@ fn failed(cause: io::Error) -> Error {
 }
 
 impl Accounts {
-    pub fn open(machine: &Machine, journal: &mut Journal) -> Result<Self, Error> {
-        let (parent, steps) = Step::own_cgroup(machine, "memory", &[], Kind::Required)
+    pub fn open(machine: &Machine, driver: i32, journal: &mut Journal) -> Result<Self, Error> {
+        let (parent, steps) = Step::own_cgroup(machine, driver, "memory", &[], Kind::Required)
             .ok_or_else(|| Error::TreeMemory("this machine offers no memory cgroup".into()))?;
         journal.record(&steps)?;
         steps.iter().try_for_each(|step| step.setting.write(machine, &step.new)).map_err(failed)?;

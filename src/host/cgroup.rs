@@ -40,9 +40,9 @@ fn lineage(machine: &Machine, process: impl Display, controller: &str) -> Vec<St
     folders.filter(|folder| !folder.ends_with(OTHERS) && machine.has(folder)).collect()
 }
 
-/// The folder of the group that this run was started in.
-pub fn home(machine: &Machine, controller: &str) -> Option<String> {
-    lineage(machine, "self", controller).into_iter().next()
+/// The folder of the group that the driver was started in. sudo may have put the guardian in another.
+pub fn home(machine: &Machine, driver: i32, controller: &str) -> Option<String> {
+    lineage(machine, driver, controller).into_iter().next()
 }
 
 /// Whether a folder is the root of a whole version 2 tree. The top of a container's view is not.

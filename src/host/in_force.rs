@@ -155,7 +155,7 @@ impl InForce {
     /// Whether a launcher must start a session of its own for its priority to count.
     pub fn needs_session(&self) -> bool {
         let has_root = self.guardian.as_ref().map_or_else(|| geteuid().is_root(), |it| it.has_root);
-        self.wants(Control::Nice) && has_root && priority::is_by_session(&Machine::REAL)
+        self.wants(Control::Nice) && has_root && priority::is_by_session(&Machine::REAL, Pid::this())
     }
 
     /// Pins a launcher to `cpus`, or with none gives it the CPUs in `unpinned`.

@@ -37,6 +37,7 @@ pub use journal::is_changed;
 pub use load::{available_memory, busy_cpus, load_over};
 pub use noise::{Finding, findings};
 pub use preview::Preview;
+pub use priority::NICE;
 pub use serve::serve;
 pub use topology::topology;
 pub use undo::restore;

@@ -13,14 +13,14 @@ use std::time::Duration;
 
 pub const NICE: i32 = -15;
 
-/// Whether this process shares the CPUs by session, so that a launcher needs a session of its own.
-pub fn is_by_session(machine: &Machine) -> bool {
+/// Whether a process shares the CPUs by session, so that a launcher needs a session of its own.
+pub fn is_by_session(machine: &Machine, process: Pid) -> bool {
     machine.text("/proc/sys/kernel/sched_autogroup_enabled") == "1"
-        && cgroup::cpu_group(machine, "self").is_none()
+        && cgroup::cpu_group(machine, process).is_none()
 }
 
-/// Whether a priority in this process's cgroup would leave the rest of the system unaffected.
-pub fn is_confined(machine: &Machine, process: Pid) -> bool {
+/// Whether a priority in a process's cgroup would leave the rest of the system unaffected.
+fn is_confined(machine: &Machine, process: Pid) -> bool {
     cgroup::cpu_group(machine, process).is_some_and(|group| Some(group) != cgroup::cpu_group(machine, 1))
 }
 
@@ -38,8 +38,8 @@ pub fn raise(machine: &Machine, launcher: Pid, is_shielded: bool) -> ControlRepo
         let write = || machine.write(&format!("/proc/{launcher}/autogroup"), &NICE.to_string());
         getsid(Some(launcher)) == Ok(launcher) && retry_while_busy(Duration::from_secs(5), write).is_ok()
     };
-    let is_grouped = is_by_session(machine) && cgroup::cpu_group(machine, launcher).is_none();
-    if (!is_grouped || raise_session()) && scheduling::set_nice(launcher, NICE).is_ok() {
+    if (!is_by_session(machine, launcher) || raise_session()) && scheduling::set_nice(launcher, NICE).is_ok()
+    {
         return report(ControlState::Applied, &NICE.to_string());
     }
     report(ControlState::Denied, "raising a priority needs root")

@@ -77,11 +77,12 @@ impl Step {
     /// value). `None` where the controller cannot be had.
     pub fn own_cgroup(
         machine: &Machine,
+        driver: i32,
         controller: &str,
         files: &[[&str; 3]],
         kind: Kind,
     ) -> Option<(String, Vec<Self>)> {
-        let group = cgroup::home(machine, controller)?;
+        let group = cgroup::home(machine, driver, controller)?;
         let path = format!("{group}/{}", cgroup::OURS);
         let is_enabled = !cgroup::is_version_2(machine) || cgroup::is_enabled(machine, &group, controller);
         if !is_enabled && !cgroup::lists(machine, &group, "cgroup.controllers", controller) {

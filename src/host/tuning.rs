@@ -199,7 +199,7 @@ impl Tuning {
             if !machine.is_privileged() {
                 return Err(Error::TreeMemory("making a cgroup needs root, so add --sudo".into()));
             }
-            self.accounts = Some(Accounts::open(&machine, self.journal()?)?);
+            self.accounts = Some(Accounts::open(&machine, self.scope.driver, self.journal()?)?);
             self.journal()?.settle()?;
         }
         self.accounts.as_mut().expect("just opened").renew(&machine, launcher)

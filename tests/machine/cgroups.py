@@ -38,7 +38,9 @@ class Limits(Case):
         latecomer = self.neighbour(group)
         self.assertEqual(state.live(free).cpus, {1})
         self.assertIn("Machine settings restored.", self.release(driver))
-        self.assertEqual([state.live(it).cpus for it in (free, latecomer, pinned)], [{1, 2, 3}] * 2 + [{1, 2}])
+        self.assertEqual(
+            [state.live(it).cpus for it in (free, latecomer, pinned)], [{1, 2, 3}] * 2 + [{1, 2}]
+        )
         write(f"{group}/cpuset.cpus", "0-3")
         self.assertEqual([state.live(it).cpus for it in (free, latecomer)], [{0, 1, 2, 3}] * 2)
 
@@ -58,6 +60,8 @@ class Limits(Case):
 
 
 class Containers(Case):
+    trees = state.EVERYTHING
+
     def contain(self, line: str) -> subprocess.Popen[bytes]:
         """Starts a run in a container, and returns while its command is being measured."""
         container = self.launch(f"{CONTAINER} {line}")
@@ -82,7 +86,9 @@ class Containers(Case):
 
     def test_the_next_container_restores_before_it_looks(self) -> None:
         self.kill(self.contain("benchdrive --preset all --cpus 3"))
-        self.assertIn("An earlier run was killed", self.shell(f"{CONTAINER} benchdrive --preset all -k 1 true"))
+        self.assertIn(
+            "An earlier run was killed", self.shell(f"{CONTAINER} benchdrive --preset all -k 1 true")
+        )
 
     def test_a_container_that_can_leave_no_journal_changes_nothing(self) -> None:
         container = self.contain("setpriv --bounding-set -sys_admin benchdrive --preset usable --cpus 3")
@@ -94,6 +100,8 @@ class Containers(Case):
 
 class Systemd(Case):
     """The tests run in job.service."""
+
+    trees = state.EVERYTHING
 
     def launches(self, flags: str, during: str) -> list[list[str]]:
         """What each launch saw of its own CPUs, init's, a neighbour's and its swap limit."""

@@ -110,6 +110,7 @@ class Case(unittest.TestCase):
     """Each test has a folder that anyone can write, and must leave the machine as it found it."""
 
     maxDiff = None
+    trees = state.NEARBY
 
     def setUp(self) -> None:
         self.neighbours = state.arrange()
@@ -120,7 +121,7 @@ class Case(unittest.TestCase):
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(folder)
         self.started, self.released = self.fifo("started"), self.fifo("released")
-        self.before = state.Snapshot.take()
+        self.before = state.Snapshot.take(self.trees)
 
     def cgroup(self, name: str, **files: object) -> str:
         """A version 2 cgroup beside the tests' own, for the length of the test."""
@@ -161,7 +162,7 @@ class Case(unittest.TestCase):
             with contextlib.suppress(ProcessLookupError):
                 if os.sched_getaffinity(thread.id) != thread.cpus:
                     os.sched_setaffinity(thread.id, thread.cpus)
-        self.before = state.Snapshot.take()
+        self.before = state.Snapshot.take(self.trees)
 
     def terminal(self, user: str | None = None) -> Terminal:
         terminal = Terminal(user)

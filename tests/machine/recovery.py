@@ -7,7 +7,7 @@ import sys
 import threading
 
 import state
-from driving import Case, guardian, wait_until
+from driving import Case, guardian, inside, wait_until
 from state import policy, read, write
 
 # The promise is 2 s. Emulation on a shared machine is allowed three times that.
@@ -27,7 +27,7 @@ class Recovery(Case):
 
     def kill_at_each_step(self, line: str, at_least: int) -> None:
         """Both the guardian and the driver, before each call that can change anything."""
-        before = state.Snapshot.take(state.NEARBY)
+        before = state.Snapshot.take()
         for step in itertools.count(1):
             run = self.spawn(f"intercept {step} {line} -k 1 true")
             output = run.communicate()[0].decode()
@@ -73,6 +73,8 @@ class Always(Recovery):
 class Matrix(Recovery):
     """Each preset, pinned and unpinned, and each way to end, while something reads the machine's files."""
 
+    trees = state.EVERYTHING
+
     def setUp(self) -> None:
         super().setUp()
         done = threading.Event()
@@ -89,8 +91,10 @@ class Matrix(Recovery):
 
     def run_until(self, line: str, ending: str) -> None:
         driver, command = self.hold(line)
-        state.read_trees(state.EVERYTHING)
+        if state.HAS_SYSTEMD and ending in ("the end", "SIGKILL to both"):
+            self.shell("systemctl daemon-reload")
         if ending == "the end":
+            state.read_trees(state.EVERYTHING)
             self.release(driver)
         elif ending == "a failure":
             os.kill(command.id, signal.SIGKILL)
@@ -108,9 +112,12 @@ class Matrix(Recovery):
 
     def check(self, preset: str) -> None:
         endings = ["the end", "a failure", "SIGINT", "SIGTERM", "SIGHUP", "SIGKILL", "SIGKILL to both"]
+        # What one run leaves stays, so the whole snapshot at the end of the test covers each of them.
+        before = state.Snapshot.take()
         for flags, ending in itertools.product(["--enable pin --cpus 3", "--disable pin"], endings):
             self.run_until(f"benchdrive --preset {preset} {flags}", ending)
-            self.assertEqual(self.before.changes(), [], f"{flags}, after {ending}")
+            if preset in ("usable", "all"):
+                self.assertEqual(before.changes(), [], f"{flags}, after {ending}")
 
     def test_none(self) -> None:
         self.check("none")
@@ -135,6 +142,11 @@ class Version1(Recovery):
 class Version2(Recovery):
     def test_a_kill_at_each_step(self) -> None:
         self.kill_at_each_step(ALL, 80)
+
+    def test_a_kill_at_each_step_inside_a_cgroup(self) -> None:
+        job = self.cgroup("job", memory_max="1G")
+        self.neighbour(job)
+        self.kill_at_each_step(f"{inside(job)} benchdrive --enable swap --metrics time,memory_peak_tree", 20)
 
     def test_the_next_run_restores_before_it_looks(self) -> None:
         self.shell("benchdrive -k 1 --out clean true")

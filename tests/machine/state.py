@@ -27,9 +27,9 @@ HAS_SYSTEMD = os.path.exists("/run/systemd/system")
 PF_KTHREAD = 0x0020_0000
 PF_NO_SETAFFINITY = 0x0400_0000
 
-# A snapshot holds every file under these.
+# A whole snapshot holds every file under these.
 EVERYTHING = ["/proc/sys", CPU, CGROUP, "/proc/irq", WORKQUEUES]
-# A test that takes hundreds of snapshots leaves out what no control comes near.
+# A quick one leaves out what no control comes near.
 NEARBY = [
     *glob.glob("/proc/sys/kernel/*watchdog"),
     "/proc/sys/kernel/perf_event_max_sample_rate",
@@ -147,7 +147,7 @@ class Snapshot:
     threads: dict[str, Thread]
 
     @classmethod
-    def take(cls, trees: list[str] = EVERYTHING) -> "Snapshot":
+    def take(cls, trees: list[str] = NEARBY) -> "Snapshot":
         values = read_trees(trees) | {
             "swap": swap_priorities(),
             "latency": latency_limit(),

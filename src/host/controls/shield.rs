@@ -23,7 +23,7 @@ pub fn shield(scope: &Scope) -> Planned {
     let mut measured = scope.topology.cpus.iter().filter(|cpu| scope.cpus.contains(&cpu.id));
     let kind = if measured.all(|cpu| cpu.isolated) { "isolated" } else { "root" };
     let files = [["cpuset.cpus", "", list.as_str()], [PARTITION, "member", kind]];
-    let partition = Step::own_cgroup(machine, "cpuset", &files, Kind::Optional);
+    let partition = Step::own_cgroup(machine, scope.driver, "cpuset", &files, Kind::Optional);
     let partition = partition.filter(|_| may_partition(scope, &reserved));
     Ok(Intent {
         sweep: Some(|scope, threads, chosen| {
@@ -38,7 +38,7 @@ pub fn shield(scope: &Scope) -> Planned {
 fn may_partition(scope: &Scope, cpus: &[usize]) -> bool {
     let machine = &scope.machine;
     // A partition is a child of the root, so from any other group it would escape that group's limits.
-    cgroup::home(machine, "cpuset").is_some_and(|home| cgroup::is_root(machine, &home))
+    cgroup::home(machine, scope.driver, "cpuset").is_some_and(|home| cgroup::is_root(machine, &home))
         // systemd owns the root, and switches cpusets off there when it reloads.
         && !machine.has("/run/systemd/system")
         // Linux 6.1 resets the affinity of every thread, so each must be in sight to be journaled.

@@ -13,12 +13,14 @@ pub fn swap(scope: &Scope) -> Planned {
     if machine.swap_areas().is_empty() {
         return Ok(Intent::new(Vec::new(), "this machine has no swap"));
     }
-    let Some(home) = cgroup::home(machine, "memory").filter(|_| cgroup::is_version_2(machine)) else {
+    let Some(home) = cgroup::home(machine, scope.driver, "memory").filter(|_| cgroup::is_version_2(machine))
+    else {
         return swapoff(scope);
     };
     // The root has no limits of its own, so there the command gets a group to itself.
     let steps = if cgroup::is_root(machine, &home) {
-        Step::own_cgroup(machine, "memory", &[[LIMIT, "max", "0"]], Kind::Required).map(|(_, steps)| steps)
+        Step::own_cgroup(machine, scope.driver, "memory", &[[LIMIT, "max", "0"]], Kind::Required)
+            .map(|(_, steps)| steps)
     } else {
         scope.set(format!("{home}/{LIMIT}"), "0").ok().map(|step| vec![step])
     };

@@ -77,7 +77,7 @@ fn a_lapse_is_given_once_and_the_swap_limit_is_renewed() {
     let fake = Fake::new();
     fake.put("/proc/swaps", "Filename Type Size Used Priority\n/dev/zram0 partition 1024 0 7");
     fake.put("/sys/fs/cgroup/cgroup.subtree_control", "memory");
-    fake.put("/proc/self/cgroup", "0::/job.service");
+    fake.put("/proc/100/cgroup", "0::/job.service");
     fake.put(LIMIT, "4096");
     let (mut tuning, _) = fake.apply(&[Governor, Swap], &[3]);
     assert_eq!(tuning.lapsed().unwrap(), []);

@@ -6,6 +6,7 @@
 
 use super::blocks::Block;
 use super::metrics::Reading;
+use crate::record::Metric;
 use crate::stats::constants::{
     BEYOND_DOUBT, LEAST_SURPLUS, LEAST_SURPLUS_LAUNCHES, MEAN_ALPHA, NOTABLE, ONE_SIDED,
 };
@@ -17,7 +18,7 @@ pub(super) fn paired(blocks: &[Block], typical: f64, margin: f64, alpha: f64) ->
     let departs = is_one_sided(&costs, typical)
         || stats::ratio_of_means(&costs, BEYOND_DOUBT).rules_out(typical, margin);
     let mut mean = departs.then(|| stats::ratio_of_means(&costs, alpha.min(MEAN_ALPHA)))?;
-    mean.interval = mean.interval.filter(|_| blocks.len() >= stats::least_pairs(super::ALPHA));
+    mean.interval = mean.interval.filter(|_| costs.len() >= stats::least_pairs(super::ALPHA));
     Some(mean)
 }
 
@@ -27,9 +28,15 @@ pub(super) fn unpaired(baseline: &[Reading], candidate: &[Reading], typical: f64
     ((estimate / typical).ln().abs() > NOTABLE).then_some(Shift { estimate, interval: None })
 }
 
-/// The mean cost of the baseline and of the candidate in each block.
+/// The mean cost of the baseline and of the candidate in each block, but for the blocks in which the
+/// hypervisor took most of a launch's time.
 pub(super) fn costs(blocks: &[Block]) -> Vec<[f64; 2]> {
-    blocks.iter().map(|block| [block.baseline, block.candidate].map(mean)).collect()
+    let mostly_stolen = |Reading { launch, .. }: &Reading| {
+        let stolen = launch.disturbance.as_ref().and_then(|it| it.steal_seconds);
+        stolen.zip(launch.metrics.get(Metric::WallClock)).is_some_and(|(stolen, wall)| stolen > wall / 2.0)
+    };
+    let sides = blocks.iter().map(|block| [block.baseline, block.candidate]);
+    sides.filter(|sides| !sides.iter().copied().flatten().any(mostly_stolen)).map(|it| it.map(mean)).collect()
 }
 
 /// Whether the costs that the `typical` ratio leaves unexplained are large, and mostly on one side.

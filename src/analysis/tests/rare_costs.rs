@@ -93,3 +93,17 @@ fn one_interrupted_sample_raises_no_suspicion() {
     }));
     assert_eq!((report.comparisons[0].verdict, outcome(&report)), (Verdict::Equivalent, GateOutcome::Passed));
 }
+
+#[test]
+fn a_stall_that_the_hypervisor_caused_is_not_the_programs_cost() {
+    let with_steal = |share: f64| {
+        let mut evidence = stalling(50);
+        for launch in &mut evidence.launches {
+            let steal_seconds =
+                launch.metrics.get(Metric::WallClock).map(|wall| share * (wall - 0.01).max(0.0));
+            launch.disturbance = Some(Box::new(Disturbance { steal_seconds, ..Disturbance::default() }));
+        }
+        outcome(&gated(evidence))
+    };
+    assert_eq!([1.0, 0.1].map(with_steal), [GateOutcome::Passed, GateOutcome::Undecided]);
+}

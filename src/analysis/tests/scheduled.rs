@@ -13,7 +13,7 @@ fn scheduled(plan: Plan, seed: u64, mut launch: impl FnMut(&mut Turn) -> Launch)
     let (mut scheduler, mut noise) = (Scheduler::new(&evidence.config, &[], 0), Noise::new(seed));
     let mut launches: Vec<Launch> = Vec::new();
     while let steps @ [_, ..] = &scheduler.next(&launches)[..] {
-        for planned in steps.iter().cloned().flatten() {
+        for planned in steps.iter().flatten() {
             let Launch { condition, phase, block, index, .. } = planned.blank();
             let previous = launches.last().map(|launch| launch.condition);
             let made = launch(&mut Turn { condition, block, previous, noise: &mut noise });

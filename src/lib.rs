@@ -4,7 +4,7 @@
 //! 2. [`schedule`] says which launches come next, and [`campaign`] carries them out: [`host`] quiets
 //!    the machine, [`launch`] runs each process, and [`protocol`] reads its pipe. [`evidence`] keeps
 //!    every launch.
-//! 3. [`analysis`] turns the evidence, or what [`import`] read, into a report, using [`stats`].
+//! 3. [`analysis`] turns the evidence, or what [`import`] read, into a report.
 //! 4. [`render`] writes the report in each format.
 //!
 //! [`cli`] wires these together. The library exists for the binary and its tests, and makes no
@@ -23,6 +23,6 @@ pub mod protocol;
 pub mod record;
 pub mod render;
 pub mod schedule;
-pub mod stats;
+mod stats;
 #[allow(unsafe_code)]
 pub mod sys;

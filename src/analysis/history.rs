@@ -8,14 +8,10 @@ use super::subject::Subject;
 use super::{ALPHA, Error, History, Revision, Status, Step, Trend};
 use crate::record::{Evidence, Judging};
 use crate::stats;
+use crate::stats::constants::{FALSE_STEPS, FEWEST_CHANGES};
 use itertools::Itertools;
 use jiff::Timestamp;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
-
-/// With fewer changes than this, one real change would decide their median.
-const FEWEST_CHANGES: usize = 4;
-/// The share of steps that drift alone may move beyond an estimated allowance.
-const FALSE_STEPS: f64 = 0.01;
 
 /// Campaigns are ordered by the date of their commit, or else their own. If any has neither, they
 /// stay in the order given.

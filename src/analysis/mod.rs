@@ -35,7 +35,6 @@ mod sweep;
 mod tables;
 mod warnings;
 
-pub use crate::stats::constants::DRIFT_ALLOWANCE;
 pub use caveat::*;
 pub use change::*;
 pub use correctness::{digests, digests_agree};

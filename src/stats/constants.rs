@@ -57,6 +57,14 @@ pub const ROUNDING: f64 = 1e-12;
 /// statistics are counted exactly. Beyond it, the normal curve is off by about one rank.
 pub const EXACT_PAIRS: usize = 50;
 
+// The drift of a history
+
+/// With fewer changes than this, one real change would decide their median.
+pub const FEWEST_CHANGES: usize = 4;
+
+/// The share of steps that drift alone may move beyond an estimated allowance.
+pub const FALSE_STEPS: f64 = 0.01;
+
 // Stopping
 
 /// No run stops on what it sees before this many blocks. Fewer say little of their own spread.

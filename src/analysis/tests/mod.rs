@@ -10,6 +10,7 @@ mod verdicts;
 use super::fixture::*;
 use super::*;
 use crate::record::*;
+use crate::stats::constants::DRIFT_ALLOWANCE;
 
 /// The first comparison on the headline metric.
 fn judged(evidence: &Evidence) -> Comparison {

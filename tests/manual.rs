@@ -2,9 +2,12 @@
 //! `UPDATE=1 cargo test --test manual` rewrites them.
 
 use clap::{Arg, Args, Command};
-use itertools::Itertools;
+use clap_mangen::Man;
+use clap_mangen::roff::{Inline, Roff, bold, line_break, roman};
+use itertools::{Itertools, chain};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
-use std::fmt::Write;
+use std::io::{self, Write};
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 /// The day on which the pages last changed in substance.
@@ -14,63 +17,46 @@ fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Text that roff takes as text, even at the start of a line.
-fn escape(text: &str) -> String {
-    let character = |character: char| match character {
-        '\\' => "\\e".into(),
-        '-' => "\\-".into(),
-        '\'' => "\\(aq".into(),
-        '.' => "\\&.".into(),
-        '\0'..='~' => character.to_string(),
-        _ => format!("\\[u{:04X}]", u32::from(character)),
-    };
-    text.chars().map(character).collect()
+fn section(man: &Man, render: fn(&Man, &mut dyn Write) -> io::Result<()>) -> String {
+    let mut bytes = Vec::new();
+    render(man, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
 }
 
-/// Short lines, which is all that roff's checkers ask of a paragraph.
-fn fill(text: &str) -> String {
-    let options =
-        textwrap::Options::new(72).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    format!("{}\n", textwrap::fill(text.trim(), options))
+fn page(name: &'static str, number: &str, summary: &'static str, body: &str) -> String {
+    let man = Man::new(Command::new(name).about(summary))
+        .title(name.to_uppercase())
+        .section(number)
+        .date(DATE)
+        .source(concat!("benchdrive ", env!("CARGO_PKG_VERSION")));
+    let others = ["benchdrive(1)", "benchdrive-suite(5)", "benchdrive-protocol(7)"];
+    let others = others.iter().filter(|other| !other.starts_with(&format!("{name}("))).join(", ");
+    let end = Roff::new().control("SH", ["SEE ALSO"]).text([roman(others)]).render();
+    let parts = [&section(&man, Man::render_title), &section(&man, Man::render_name_section), body, &end];
+    // Each part opens with the same definitions, which the page needs only once.
+    let definitions = Roff::new().render();
+    format!("{definitions}{}", parts.concat().replace(&definitions, ""))
 }
 
 fn verbatim(text: &str) -> String {
-    format!(".nf\n{}\n.fi\n", escape(text.trim_end()))
+    Roff::new().control("nf", []).text([roman(text.trim_end())]).control("fi", []).render()
 }
 
-fn page(name: &str, section: u8, summary: &str, body: &str) -> String {
-    let others = ["benchdrive (1)", "benchdrive-suite (5)", "benchdrive-protocol (7)"];
-    let mut others =
-        others.iter().filter(|other| !other.starts_with(&format!("{name} "))).map(|it| format!(".BR {it}"));
-    let (title, version) = (name.to_uppercase(), env!("CARGO_PKG_VERSION"));
-    let head =
-        format!(".TH {title} {section} {DATE} \"benchdrive {version}\"\n.SH NAME\n{name} \\- {summary}\n");
-    format!("{head}{body}.SH SEE ALSO\n{}\n", others.join(",\n"))
+/// The options of `command`, with their other spellings, which clap_mangen leaves out.
+fn options(command: Command) -> String {
+    let with_aliases = |arg: Arg| {
+        let shorts = arg.get_visible_short_aliases().into_iter().flatten().map(|it| format!("-{it}"));
+        let longs = arg.get_visible_aliases().into_iter().flatten().map(|it| format!("--{it}"));
+        let (aliases, help) = (chain![shorts, longs].join(", "), help(&arg));
+        if aliases.is_empty() { arg } else { arg.long_help(format!("{help} (also {aliases})")) }
+    };
+    let roff = section(&Man::new(command.mut_args(with_aliases)), Man::render_options_section);
+    // The gap before a list of values is written in a way that mandoc warns of.
+    roff.replace("\n.br\n\n.br\n", "\n.sp\n")
 }
 
-fn entry(term: &str, arg: &Arg) -> String {
-    let mut help = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
-    let values = arg.get_possible_values();
-    if arg.get_action().takes_values() && !values.is_empty() && !arg.is_hide_possible_values_set() {
-        let value = |it: &clap::builder::PossibleValue| {
-            it.get_help().map_or(it.get_name().into(), |help| format!("{} ({help})", it.get_name()))
-        };
-        help = format!("{}. Values: {}", help.trim_end_matches('.'), values.iter().map(value).join(", "));
-    }
-    format!(".TP\n\\fB{}\\fR\n{}", escape(term), fill(&escape(&help)))
-}
-
-fn option(arg: &Arg) -> String {
-    let shorts = arg.get_short_and_visible_aliases().into_iter().flatten().map(|short| format!("-{short}"));
-    let longs = arg.get_long_and_visible_aliases().into_iter().flatten().map(|long| format!("--{long}"));
-    let values = arg
-        .get_value_names()
-        .filter(|_| arg.get_action().takes_values())
-        .unwrap_or_default()
-        .iter()
-        .join(" ");
-    let between = if arg.is_require_equals_set() { "=" } else { " " };
-    entry([shorts.chain(longs).join(", "), values].join(between).trim(), arg)
+fn help(arg: &Arg) -> String {
+    arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default()
 }
 
 fn command_page() -> String {
@@ -79,111 +65,107 @@ fn command_page() -> String {
     let usage = |command: &Command| {
         command.clone().render_usage().to_string().lines().map(|line| line[7..].to_owned()).join("\n")
     };
-    let mut body = format!(".SH SYNOPSIS\n{}", verbatim(&usage(&command)));
-    body += &format!(".SH DESCRIPTION\n{}", fill(&escape(&command.get_long_about().unwrap().to_string())));
-    body += ".SH OPTIONS\n";
-    let by_heading = command.get_arguments().into_group_map_by(|arg| arg.get_help_heading());
-    for heading in [None].into_iter().chain(command.get_arguments().map(Arg::get_help_heading)).unique() {
-        body.extend(heading.map(|heading| format!(".SS {heading}\n")));
-        body.extend(by_heading[&heading].iter().map(|arg| option(arg)));
-    }
-    body += ".SH SUBCOMMANDS\n";
+    let heading = |level, text: &str| Roff::new().control(level, [text]).render();
+    let mut body = heading("SH", "SYNOPSIS") + &verbatim(&usage(&command));
+    body += &section(&Man::new(command.clone()), Man::render_description_section);
+    body += &(options(benchdrive::cli::command()) + &heading("SH", "SUBCOMMANDS"));
+    let is_shared = |arg: &&Arg| {
+        command.get_arguments().any(|own| own.get_id() == arg.get_id() && own.get_help() == arg.get_help())
+    };
     for sub in command.get_subcommands() {
-        let is_shared = |arg: &&Arg| {
-            command
-                .get_arguments()
-                .any(|own| own.get_id() == arg.get_id() && own.get_help() == arg.get_help())
-        };
-        let headings =
-            sub.get_arguments().filter(is_shared).filter_map(Arg::get_help_heading).unique().join(", ");
+        let (shared, own): (Vec<_>, Vec<_>) = sub.get_arguments().partition(is_shared);
+        let headings = shared.into_iter().filter_map(Arg::get_help_heading).unique().join(", ");
         let also =
             if headings.is_empty() { headings } else { format!(" It takes options from: {headings}.") };
-        write!(
-            body,
-            ".SS {}\n{}",
-            escape(&usage(sub)),
-            fill(&escape(&format!("{}.{also}", sub.get_about().unwrap())))
-        )
-        .unwrap();
-        body.extend(sub.get_arguments().filter(|arg| !is_shared(arg) && arg.get_id() != "help").map(option));
+        body += &heading("SS", &usage(sub).replace('\n', " | "));
+        body += &Roff::new().text([roman(format!("{}.{also}", sub.get_about().unwrap()))]).render();
+        let own = own.into_iter().map(Arg::get_id).filter(|id| *id != "help").collect_vec();
+        let only_own =
+            |arg: Arg| if own.contains(&arg.get_id()) { arg.help_heading(None) } else { arg.hide(true) };
+        body += &options(sub.clone().mut_args(only_own)).replace(".SH OPTIONS\n", "");
     }
     for text in [command.get_after_long_help(), command.get_before_help()] {
         let text = text.unwrap().to_string();
         let (title, lines) = text.split_once(":\n").unwrap();
-        write!(body, ".SH {}\n{}", title.to_uppercase(), verbatim(&textwrap::dedent(lines))).unwrap();
+        body += &(heading("SH", &title.to_uppercase()) + &verbatim(&textwrap::dedent(lines)));
     }
-    page("benchdrive", 1, "benchmark whole programs, with intervals that can be trusted", &body)
+    page("benchdrive", "1", "benchmark whole programs, with intervals that can be trusted", &body)
 }
 
 /// A page of the docs. A table's row becomes an entry under its first cell.
 fn from_markdown(name: &str) -> String {
     let text = std::fs::read_to_string(project(name)).unwrap();
-    let (mut roff, mut run, mut cells, mut heads) = (String::new(), String::new(), Vec::new(), Vec::new());
+    let (mut roff, mut run, mut cells, mut heads) = (Roff::new(), Vec::new(), Vec::new(), Vec::new());
+    // The first paragraph after a heading or a bullet needs no break before it.
+    let mut opening = false;
     for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
         match event {
-            Event::Text(text) => run += &escape(&text),
-            Event::Code(code) => write!(run, "\\fB{}\\fR", escape(&code)).unwrap(),
-            Event::SoftBreak => run.push(' '),
-            Event::Start(Tag::Item) => roff += ".IP \\(bu 2\n",
-            Event::End(TagEnd::TableCell) => cells.push(std::mem::take(&mut run)),
-            Event::End(TagEnd::TableHead) => heads = std::mem::take(&mut cells),
-            Event::End(TagEnd::TableRow) => {
-                let label = |(head, cell): (&String, &String)| {
-                    if heads.len() > 2 { format!("{head}: {cell}") } else { cell.clone() }
-                };
-                let mut rest = heads
-                    .iter()
-                    .zip(&cells)
-                    .skip(1)
-                    .filter(|(_, cell)| !cell.is_empty())
-                    .map(|pair| fill(&label(pair)));
-                write!(roff, ".TP\n{}\n{}", cells[0], rest.join(".br\n")).unwrap();
-                cells.clear();
+            Event::Text(text) => run.push(roman(&*text)),
+            Event::Code(code) => run.push(bold(&*code)),
+            Event::SoftBreak => run.push(roman(" ")),
+            Event::Start(Tag::Item) => {
+                roff.control("IP", ["\\(bu", "2"]);
+                opening = true;
             }
-            Event::End(end @ (TagEnd::Heading(_) | TagEnd::Paragraph | TagEnd::Item | TagEnd::CodeBlock)) => {
-                let text = std::mem::take(&mut run);
-                let opens_section =
-                    roff.lines().last().is_some_and(|line| line.starts_with(".S") || line.starts_with(".IP"));
-                let gap = if opens_section { "" } else { ".PP\n" };
-                roff += &match end {
-                    TagEnd::Heading(HeadingLevel::H1) => ".SH DESCRIPTION\n".into(),
-                    TagEnd::Heading(_) => format!(".SS {text}\n"),
-                    TagEnd::CodeBlock => format!("{gap}.RS 4\n.nf\n{text}.fi\n.RE\n"),
-                    TagEnd::Item if text.is_empty() => text,
-                    TagEnd::Item => fill(&text),
-                    _ => format!("{gap}{}", fill(&text)),
+            Event::End(TagEnd::TableCell) => cells.push(take(&mut run)),
+            Event::End(TagEnd::TableHead) => heads = take(&mut cells),
+            Event::End(TagEnd::TableRow) => {
+                let term = cells.remove(0);
+                let filled = heads[1..].iter().zip(cells.drain(..)).filter(|(_, cell)| !cell.is_empty());
+                let lines = filled.map(|(head, cell)| match heads.len() {
+                    2 => cell,
+                    _ => chain![head.clone(), [roman(": ")], cell].collect(),
+                });
+                let lines: Vec<Inline> = Itertools::intersperse(lines, vec![line_break()]).concat();
+                roff.control("TP", []).text(term).text(lines);
+                opening = false;
+            }
+            Event::End(TagEnd::Heading(level)) => {
+                match (level, take(&mut run)) {
+                    (HeadingLevel::H1, _) => roff.control("SH", ["DESCRIPTION"]),
+                    (_, words) => roff.control("SS", []).text(words),
+                };
+                opening = true;
+            }
+            Event::End(end @ (TagEnd::Paragraph | TagEnd::Item | TagEnd::CodeBlock)) if !run.is_empty() => {
+                if !take(&mut opening) {
+                    roff.control("PP", []);
+                }
+                match end {
+                    TagEnd::CodeBlock => roff
+                        .control("RS", ["4"])
+                        .control("nf", [])
+                        .text(take(&mut run))
+                        .control("fi", [])
+                        .control("RE", []),
+                    _ => roff.text(take(&mut run)),
                 };
             }
             _ => {}
         }
     }
-    roff
+    roff.render().replace("\n\n.fi", "\n.fi")
 }
 
 fn suite_page() -> String {
-    let mut settings =
-        benchdrive::plan::Settings::augment_args(Command::new("suite")).disable_help_flag(true);
-    settings.build();
-    let keys = settings
-        .get_arguments()
-        .filter_map(|arg| Some(entry(&arg.get_long()?.replace('-', "_"), arg)))
-        .join("");
-    page(
-        "benchdrive-suite",
-        5,
-        "a benchmark campaign in a TOML file",
-        &format!("{}.SH SETTINGS\n{keys}", from_markdown("docs/suites.md")),
-    )
+    let mut keys = Roff::new();
+    keys.control("SH", ["SETTINGS"]);
+    for arg in benchdrive::plan::Settings::augment_args(Command::new("suite")).get_arguments() {
+        let Some(key) = arg.get_long() else { continue };
+        let takes_words = arg.get_action().takes_values() && !arg.is_hide_possible_values_set();
+        let values =
+            arg.get_possible_values().iter().filter(|_| takes_words).map(|it| it.get_name()).join(", ");
+        let values = if values.is_empty() { values } else { format!(" (one of: {values})") };
+        keys.control("TP", []).text([bold(key.replace('-', "_"))]).text([roman(help(arg) + &values)]);
+    }
+    let body = from_markdown("docs/suites.md") + &keys.render();
+    page("benchdrive-suite", "5", "a benchmark campaign in a TOML file", &body)
 }
 
 #[test]
 fn the_man_pages_are_up_to_date() {
-    let protocol = page(
-        "benchdrive-protocol",
-        7,
-        "how a program sends its own timings",
-        &from_markdown("docs/protocol.md"),
-    );
+    let protocol = from_markdown("docs/protocol.md");
+    let protocol = page("benchdrive-protocol", "7", "how a program sends its own timings", &protocol);
     for (name, text) in [
         ("benchdrive.1", command_page()),
         ("benchdrive-suite.5", suite_page()),

@@ -21,8 +21,7 @@ pub fn json_history(history: &History, out: &mut dyn Write) -> io::Result<()> {
                 json!({"revision": step.revision, "median": step.median, "change": step.change.map(change)});
             bounded(own, step.interval)
         });
-        let unit =
-            history.metrics.iter().find(|metric| metric.name == trend.metric).map(|metric| &metric.unit);
+        let unit = history.metrics.iter().find(|it| it.name == trend.metric).map(|it| &it.unit);
         json!({"name": trend.condition.name, "metric": trend.metric, "unit": unit, "steps": list(steps),
             "drift": trend.drift, "drift_is_estimated": trend.drift_is_estimated})
     };
@@ -88,7 +87,7 @@ fn list<T: Into<Value>>(items: impl Iterator<Item = T>) -> Value {
 }
 
 /// An object with `low` and `high` added, each `null` where there is no interval.
-fn bounded(mut object: Value, interval: Option<Interval>) -> Value {
+pub(super) fn bounded(mut object: Value, interval: Option<Interval>) -> Value {
     object["low"] = interval.map(|interval| interval.low).into();
     object["high"] = interval.map(|interval| interval.high).into();
     object
@@ -106,8 +105,11 @@ fn caveats(caveats: &[Caveat], unit: &str) -> Value {
     }))
 }
 
+pub(super) fn parameters(row: &Row) -> Map<String, Value> {
+    row.condition.parameters.iter().map(|(name, value)| (name.clone(), json!(value))).collect()
+}
+
 fn condition(report: &Report, row: &Row) -> Value {
-    let parameters = row.condition.parameters.iter().map(|(name, value)| (name.clone(), json!(value)));
     let mut object = json!({
         "name": row.condition.name,
         "status": row.status,
@@ -115,7 +117,7 @@ fn condition(report: &Report, row: &Row) -> Value {
         "metrics": metrics(report, &row.estimates),
         "id": row.condition.id(),
         "command": row.condition.command,
-        "parameters": parameters.collect::<Map<_, _>>(),
+        "parameters": parameters(row),
         "case": row.condition.case,
         "failure": row.failure,
         "kernel": row.kernel,
@@ -127,11 +129,8 @@ fn condition(report: &Report, row: &Row) -> Value {
         object["side"] = json!(row.label);
     }
     if !row.machines.is_empty() {
-        let machines = row
-            .machines
-            .iter()
-            .map(|(machine, own)| json!({"machine": machine, "metrics": metrics(report, own)}));
-        object["machines"] = list(machines);
+        let machine = |(name, own): &(_, Vec<_>)| json!({"machine": name, "metrics": metrics(report, own)});
+        object["machines"] = list(row.machines.iter().map(machine));
     }
     object
 }

@@ -114,11 +114,7 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
         Caveat::Unpaired { allowance: 0.0 } => {
             "Unpaired, with no allowance for the machine's drift (--drift 0).".into()
         }
-        Caveat::Unpaired { allowance } => format!(
-            "Unpaired: a change cannot be told from the machine's drift, so intervals are widened by {}. \
-             --drift sets that allowance.",
-            percent(*allowance)
-        ),
+        Caveat::Unpaired { allowance } => unpaired(&percent(*allowance)),
         Caveat::Daemons { .. } => "The warm-up started a daemon, which was kept until the campaign ended. \
             Its CPU time and memory are not counted."
             .into(),
@@ -155,6 +151,11 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
         }
         Caveat::NoRatio => "Zero or negative values leave no ratio, so the difference is judged.".into(),
     }
+}
+
+pub fn unpaired(allowance: &str) -> String {
+    let reason = "Unpaired: a change cannot be told from the machine's drift";
+    format!("{reason}, so intervals are widened by {allowance}. --drift sets that allowance.")
 }
 
 /// What tells a row from every other in the report.

@@ -1,9 +1,9 @@
 //! What only a page or an evidence folder has room for: further statistics, the method, the
 //! environment, and the limits of what the figures show.
 
-use super::run::settings;
+use super::run::{settings, summary};
 use crate::analysis::{Campaign, MetricInfo, Report};
-use crate::record::{ControlState, Environment, Order, cpu_list, gather};
+use crate::record::{ControlState, Environment, cpu_list, gather};
 use crate::render::document::{Document, Kind, Table, Tone, cell};
 use crate::render::number::{Unit, estimate, percent, quantity};
 use crate::render::wording::{plural, row_name, suffix};
@@ -54,8 +54,8 @@ fn sides(report: &Report) -> impl Iterator<Item = (&Campaign, String)> {
 
 pub fn method(document: &mut Document, report: &Report) {
     for (campaign, side) in sides(report) {
+        document.paragraph(chain![[cell(summary(campaign))], settings(campaign)]);
         document.table(Table::facts(format!("campaign{side}"), facts(campaign)));
-        document.paragraph(settings(campaign));
         let mut controls =
             Table::new(format!("controls{side}"), [("state", Kind::Words), ("detail", Kind::Words)]);
         for control in campaign.controls.iter().sorted_by_key(|it| it.state) {
@@ -73,27 +73,19 @@ pub fn method(document: &mut Document, report: &Report) {
     document.table(commands.folded());
 }
 
-fn facts(campaign: &Campaign) -> Vec<(&'static str, String)> {
-    let (config, plan) = (&campaign.config, &campaign.config.plan);
-    if let Some(tool) = &config.imported_from {
-        return vec![("started", campaign.started.clone()), ("measured by", tool.clone())];
-    }
-    let order = match plan.order {
-        _ if plan.conditions.len() == 1 => String::new(),
-        Order::Grouped { rounds } => format!("grouped, in {}", plural(rounds as usize, "round")),
-        Order::Interleaved => "random blocks of one launch of each condition".into(),
-    };
+/// What the heading and the settings leave unsaid.
+fn facts(Campaign { config, started, .. }: &Campaign) -> Vec<(&'static str, String)> {
     let floor = config.schedule.as_ref().and_then(|schedule| schedule.launch_floor_seconds);
-    vec![
-        ("started", campaign.started.clone()),
-        ("warm-up", plural(plan.warmups as usize, "launch")),
-        ("order", order),
-        ("preset", plan.preset.clone()),
-        ("seed", plan.seed.to_string()),
+    let own = [
+        ("warm-up", plural(config.plan.warmups as usize, "launch")),
+        ("preset", config.plan.preset.clone()),
+        ("seed", config.plan.seed.to_string()),
         ("empty program", floor.map(|it| quantity(it, "s")).unwrap_or_default()),
         ("campaign", config.campaign_id.clone()),
         ("benchdrive", config.benchdrive_version.clone()),
-    ]
+    ];
+    chain![[("started", started.clone())], own.into_iter().filter(|_| config.imported_from.is_none())]
+        .collect()
 }
 
 pub fn environment(document: &mut Document, report: &Report) {
@@ -107,12 +99,9 @@ pub fn environment(document: &mut Document, report: &Report) {
 
 /// The environment as titled lists of names and values.
 pub fn environment_facts(it: &Environment) -> [(&'static str, Vec<(String, String)>); 6] {
-    let commit = it.git.as_ref().map(|git| {
-        (
-            "git commit",
-            format!("{} ({}, {})", git.commit, git.date, if git.dirty { "dirty" } else { "clean" }),
-        )
-    });
+    let state = |dirty| if dirty { "dirty" } else { "clean" };
+    let commit =
+        it.git.iter().map(|it| ("git commit", format!("{} ({}, {})", it.commit, it.date, state(it.dirty))));
     let machine = ("machine fingerprint", it.machine_fingerprint.clone());
     let identity = chain![[machine, ("software fingerprint", it.software_fingerprint.clone())], commit];
     let cores = it.topology.cpus.iter().map(|cpu| ((cpu.node, cpu.cache, cpu.core), cpu.id)).sorted();
@@ -129,47 +118,25 @@ pub fn environment_facts(it: &Environment) -> [(&'static str, Vec<(String, Strin
     ]
 }
 
+/// The limits that the summary above them has not stated.
 pub fn limits(document: &mut Document, report: &Report) {
-    let always = "The figures hold for these executables, inputs and machines. Others may rank differently.";
-    document.notice(cell(always), report.campaigns.iter().flat_map(|campaign| own_limits(report, campaign)));
-    document.paragraph([cell(
-        "run_config.json holds the plan, environment.txt the machine and software, and raw.jsonl every \
-         launch. Running benchdrive verify on this folder derives each figure from them again.",
-    )]);
-}
-
-fn own_limits(report: &Report, campaign: &Campaign) -> Vec<String> {
-    let git = campaign.environment.as_ref().and_then(|environment| environment.git.as_ref());
-    let (compared, margin) = (!report.comparisons.is_empty(), percent(report.judging.margin));
+    let campaign = &report.campaigns[0];
+    let margin = format!("Verdicts are against a margin of {}.", percent(report.judging.margin));
     let lacking = campaign.controls.iter().filter(|it| it.state != ControlState::Applied);
     let lacking = lacking.map(|it| it.name).join(", ");
+    let unchecked = report.rows.iter().any(|row| !row.verified && row.digest.is_none());
+    let dirty = campaign.environment.iter().flat_map(|it| &it.git).any(|git| git.dirty);
     let limits = [
-        (
-            true,
-            "Each figure is the median of the launches' medians. Its interval covers how launches differed \
-             during this campaign, and no bias that they all shared, such as one build's code layout.",
-        ),
-        (
-            compared,
-            &format!(
-                "Verdicts are against a margin of {margin}. \"Inconclusive\" does not mean that nothing changed."
-            ),
-        ),
-        (
-            compared && !campaign.paired,
-            "The launches were not paired, so a change cannot be told from the machine's drift.",
-        ),
-        (!lacking.is_empty(), &format!("These noise controls were not applied: {lacking}.")),
-        (
-            report.rows.iter().any(|row| !row.verified && row.digest.is_none()),
-            "Some conditions have no correctness check beyond their exit status.",
-        ),
-        (
-            campaign.machines.len() > 1,
-            "Unlike machines measured it: their ratios combine, their times do not.",
-        ),
-        (campaign.interruption.is_some(), "The campaign ended before all its planned launches."),
-        (git.is_some_and(|git| git.dirty), "The working tree had changes that its commit does not record."),
+        (!report.comparisons.is_empty()).then(|| margin + " An inconclusive one does not mean no change."),
+        (!lacking.is_empty()).then(|| format!("These noise controls were not applied: {lacking}.")),
+        unchecked.then(|| "Some conditions have no correctness check beyond their exit status.".into()),
+        dirty.then(|| "The working tree had changes that its commit does not record.".into()),
     ];
-    limits.into_iter().filter(|(holds, _)| *holds).map(|(_, limit)| limit.to_owned()).collect()
+    let always = "The figures hold for these executables, inputs and machines. Others may rank differently. Each \
+                  is the median of the launches' medians. Its interval covers how launches differed during \
+                  this campaign, and no bias that they all shared, such as one build's code layout.";
+    let files = "run_config.json holds the plan, environment.txt the machine and software, and raw.jsonl every \
+                 launch. Running benchdrive verify on this folder derives each figure from them again.";
+    document.notice(cell(always), limits.into_iter().flatten());
+    document.paragraph([cell(files)]);
 }

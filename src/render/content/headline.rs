@@ -40,12 +40,9 @@ pub fn headline(report: &Report) -> (Cell, String) {
         (_, [], _) => Tone::Equivalent.cell(format!("{} of {total}", capital(&metric.label))),
         (_, [only], _) => return duel(report, only),
         _ => {
-            let (count, against) =
-                (plural(compared.len(), "comparison"), baseline_name(report, compared.into_iter()));
-            return (
-                Tone::from(counts[0].0).cell(tally),
-                format!("{count} of {}, against {against}.", metric.label),
-            );
+            let count = plural(compared.len(), "comparison");
+            let lead = format!("{count} of {}, against {}.", metric.label, baseline_name(report, &compared));
+            return (Tone::from(counts[0].0).cell(tally), lead);
         }
     };
     (title, if tally.is_empty() { tally } else { format!("Of the rest: {tally}.") })

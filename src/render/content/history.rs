@@ -1,11 +1,11 @@
 //! A history in, its screen and its page out.
 
 use super::results::{MEDIAN, change_cells, change_columns, median_cells, word_cells};
-use crate::analysis::{Caveat, History, MetricInfo, Step, Trend, Verdict};
+use crate::analysis::{History, MetricInfo, Trend, Verdict};
 use crate::render::document::{Block, Document, Kind, Table, Tone, cell};
 use crate::render::number::{Form, percent};
-use crate::render::plots::curves;
-use crate::render::wording::{capital, caveat, plural};
+use crate::render::plots::curves::{self, moved};
+use crate::render::wording::{capital, plural, unpaired};
 use itertools::{Itertools, chain};
 
 pub fn screen(history: &History) -> Document {
@@ -19,10 +19,10 @@ pub fn screen(history: &History) -> Document {
 
 pub fn page(history: &History) -> Document {
     let mut page = Document::default();
-    let revisions = plural(history.revisions.len(), "revision");
     if let Some(metric) = history.metrics.first() {
-        page.blocks
-            .push(Block::Title(Tone::Quiet.cell(format!("{} over {revisions}", capital(&metric.label)))));
+        let title =
+            format!("{} over {}", capital(&metric.label), plural(history.revisions.len(), "revision"));
+        page.blocks.push(Block::Title(Tone::Quiet.cell(title)));
         let changes = trends(history, metric).flat_map(|trend| &trend.steps).filter_map(|step| step.change);
         let [slower, faster] = [Verdict::Slower, Verdict::Faster].map(|verdict| {
             let count = changes.clone().filter(|it| it.verdict == verdict).count();
@@ -36,9 +36,8 @@ pub fn page(history: &History) -> Document {
         let each = |metric| trends(history, metric).map(move |trend| curves::trend(history, metric, trend));
         it.plots(shown(history).flat_map(each).collect());
     });
-    page.section("Changes", |it| {
-        tables(it, history, |trend| trend.steps.iter().positions(is_change).collect())
-    });
+    let changes = |trend: &Trend| trend.steps.iter().positions(|it| moved(it).is_some()).collect();
+    page.section("Changes", |it| tables(it, history, changes));
     page.section("Revisions", |it| {
         let mut table =
             Table::new("newest first", ["date", "machine", "read from"].map(|it| (it, Kind::Words)));
@@ -56,10 +55,6 @@ fn shown(history: &History) -> impl Iterator<Item = &MetricInfo> {
 
 fn trends<'a>(history: &'a History, metric: &'a MetricInfo) -> impl Iterator<Item = &'a Trend> + Clone {
     history.trends.iter().filter(|trend| trend.metric == metric.name && !trend.steps.is_empty())
-}
-
-fn is_change(step: &Step) -> bool {
-    step.change.is_some_and(|change| matches!(change.verdict, Verdict::Faster | Verdict::Slower))
 }
 
 /// A table for each metric, of the steps of each trend at the positions that `pick` gives.
@@ -85,25 +80,20 @@ fn tables(document: &mut Document, history: &History, pick: fn(&Trend) -> Vec<us
                     }
                     None => Default::default(),
                 };
-                let date = Tone::Quiet.cell(format!("{:.10}", revision.date));
-                table.row(
-                    &revision.label,
-                    chain![median_cells(metric, step.median, step.interval), change, [date]],
-                );
+                let (median, date) = (median_cells(metric, step.median, step.interval), &revision.date);
+                table.row(&revision.label, chain![median, change, [Tone::Quiet.cell(format!("{date:.10}"))]]);
             }
         }
         document.table(table);
     }
 }
 
-/// How far the intervals of the changes are widened, for each kind of allowance.
+/// How far the intervals of the changes are widened. Each trend may have an allowance of its own.
 fn drift(document: &mut Document, history: &History) {
-    let widened = shown(history).flat_map(|metric| trends(history, metric)).filter(|it| it.drift > 0.0);
-    let (estimated, given): (Vec<_>, Vec<_>) = widened.partition(|trend| trend.drift_is_estimated);
-    let given = given.iter().map(|it| caveat(&Caveat::Unpaired { allowance: it.drift }, "s")).unique();
-    let estimated = estimated.iter().map(|it| it.drift).minmax().into_option().map(|(least, most)| {
-        let sizes = [percent(least), percent(most)].iter().dedup().join(" to ");
-        format!("Intervals are widened by {sizes} for drift, as estimated from these runs. --drift sets another allowance.")
-    });
-    document.paragraph(chain![given, estimated].map(cell));
+    let all = shown(history).flat_map(|it| trends(history, it)).filter(|it| it.drift > 0.0).collect_vec();
+    let Some((least, most)) = all.iter().map(|it| it.drift).minmax().into_option() else { return };
+    let size = [percent(least), percent(most)].iter().dedup().join(" to ");
+    let estimated = all.iter().any(|trend| trend.drift_is_estimated);
+    let origin = if estimated { ", estimated from these runs where they allow it" } else { "" };
+    document.paragraph([cell(unpaired(&format!("{size}{origin}")))]);
 }

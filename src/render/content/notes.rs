@@ -11,13 +11,9 @@ use std::mem::discriminant;
 const MOST_COUNTS: usize = 3;
 
 /// Those of a row's own figure, and then those of its change.
-pub fn caveats<'a>(
-    report: &'a Report,
-    row: usize,
-    metric: &MetricInfo,
-) -> impl Iterator<Item = &'a Caveat> + use<'a> {
+pub fn caveats<'a>(report: &'a Report, row: usize, metric: &MetricInfo) -> Vec<&'a Caveat> {
     let own = report.rows[row].estimate(&metric.name).into_iter().flat_map(|it| &it.caveats);
-    own.chain(report.comparison(row, &metric.name).into_iter().flat_map(|it| &it.caveats))
+    own.chain(report.comparison(row, &metric.name).into_iter().flat_map(|it| &it.caveats)).collect()
 }
 
 pub struct Notes<'a> {
@@ -45,21 +41,18 @@ impl<'a> Notes<'a> {
     /// Takes the caveats of one row, and returns its mark, such as `[1,2]`, or nothing.
     pub fn mark(&mut self, row: usize, metric: &MetricInfo) -> String {
         let mut numbers = Vec::new();
-        // A slow warm-up is said above the table.
-        for own in caveats(self.report, row, metric).filter(|it| !matches!(it, Caveat::SlowWarmup { .. })) {
+        for own in caveats(self.report, row, metric) {
             let said = self.largest.iter().find(|it| discriminant(**it) == discriminant(own)).unwrap_or(&own);
-            let (text, tone) =
-                (caveat(said, &metric.unit), if said.is_grave() { Tone::Warning } else { Tone::Normal });
-            match is_general(own) {
-                true => self.general.push(text),
-                false => numbers.push(self.numbered.insert_full(text, tone).0 + 1),
+            let tone = if said.is_grave() { Tone::Warning } else { Tone::Normal };
+            match own {
+                // It is said above the table.
+                Caveat::SlowWarmup { .. } => {}
+                _ if is_general(own) => self.general.push(caveat(said, &metric.unit)),
+                _ => numbers.push(self.numbered.insert_full(caveat(said, &metric.unit), tone).0 + 1),
             }
         }
-        if numbers.is_empty() {
-            String::new()
-        } else {
-            format!("[{}]", numbers.iter().sorted().dedup().join(","))
-        }
+        let list = numbers.iter().sorted().dedup().join(",");
+        if list.is_empty() { list } else { format!("[{list}]") }
     }
 
     pub fn add_to(self, document: &mut Document) {

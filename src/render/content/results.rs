@@ -54,14 +54,11 @@ pub fn results(document: &mut Document, report: &Report) {
     }
     notes.add_to(document);
     let name = interval_name(report);
-    if name != MEDIAN[1].0 && report.comparisons.iter().any(|it| it.interval.is_some()) {
-        document
-            .paragraph([Tone::Quiet
-                .cell(format!("Each change has a {name}, so that the table as a whole holds at 95%."))]);
-    }
-    document.paragraph(
-        missing.iter().map(|it| Tone::Warning.cell(format!("No launch has a figure for {}.", it.label))),
-    );
+    let widened = name != MEDIAN[1].0 && report.comparisons.iter().any(|it| it.interval.is_some());
+    let why = format!("Each change has a {name}, so that the table as a whole holds at 95%.");
+    document.paragraph(widened.then(|| Tone::Quiet.cell(why)));
+    let missing = missing.iter().map(|it| format!("No launch has a figure for {}.", it.label));
+    document.paragraph(missing.map(|it| Tone::Warning.cell(it)));
     document.table(machines(report));
 }
 
@@ -156,35 +153,25 @@ fn details(report: &Report, row: &Row, metric: &MetricInfo) -> Vec<String> {
     let spread = it.deviation.map(|deviation| {
         let unit = Unit::of(metric, it.median);
         let decimals = unit.decimals(it.median, it.interval);
-        let ([min, mean], [max, deviation]) = (
-            [it.min, it.mean].map(|it| unit.bare(it, decimals)),
-            [it.max, deviation].map(|it| unit.show(it, decimals)),
-        );
-        let outliers = Some(it.outliers.mild + it.outliers.severe).filter(|count| *count > 0);
-        chain![
-            [format!("range {min} … {max}, mean {mean} ± {deviation}")],
-            outliers.map(|it| plural(it, "outlier"))
-        ]
-        .join(", ")
+        let [min, mean] = [it.min, it.mean].map(|it| unit.bare(it, decimals));
+        let [max, deviation] = [it.max, deviation].map(|it| unit.show(it, decimals));
+        let count = it.outliers.mild + it.outliers.severe;
+        let outliers = if count > 0 { format!(", {}", plural(count, "outlier")) } else { String::new() };
+        format!("range {min} … {max}, mean {mean} ± {deviation}{outliers}")
     });
     if metric.name != TIME {
         return Vec::from_iter(spread);
     }
     let noise = report.matrix.variance.first().map(|it| {
-        format!(
-            "noise {} between launches, {} within: {}",
-            percent(it.between),
-            percent(it.within),
-            advice(it.launch_share)
-        )
+        let (between, within) = (percent(it.between), percent(it.within));
+        format!("noise {between} between launches, {within} within: {}", advice(it.launch_share))
     });
     // A kernel's time is per iteration, so the whole launch's CPU time would mislead beside it.
     let times =
         [(Metric::UserTime, "user"), (Metric::SystemTime, "system")].into_iter().filter(|_| !row.kernel);
     let memory = [Metric::PeakResident, Metric::PeakTree].map(|metric| (metric, metric.label()));
     let mut costs = times.chain(memory).filter_map(|(metric, label)| {
-        let estimate =
-            row.estimate(metric.name()).filter(|it| report.metric(&it.metric).is_some_and(|it| !it.shown))?;
+        let estimate = row.estimate(&report.metric(metric.name()).filter(|it| !it.shown)?.name)?;
         // Linux splits CPU time by sampling, so only its mean is fair for a short launch.
         let value = if metric.unit() == "s" { estimate.mean } else { estimate.median };
         Some(format!("{label} {}", quantity(value, metric.unit())))
@@ -221,10 +208,8 @@ fn checks(report: &Report) -> Table {
             (false, Some(_)) => cell("ran"),
             (false, None) => Tone::Warning.cell("unchecked"),
         });
-        table.row(
-            &row.condition.name,
-            [result, cell(format!("{:.16}", row.digest.as_deref().unwrap_or_default()))],
-        );
+        let digest = row.digest.as_deref().unwrap_or_default();
+        table.row(&row.condition.name, [result, cell(format!("{digest:.16}"))]);
     }
     table
 }

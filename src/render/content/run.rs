@@ -24,7 +24,7 @@ pub fn heading(document: &mut Document, report: &Report, with_settings: bool) {
 }
 
 /// Such as `3 commands, 20 blocks on CPU 3`.
-fn summary(campaign: &Campaign) -> String {
+pub fn summary(campaign: &Campaign) -> String {
     let (config, plan) = (&campaign.config, &campaign.config.plan);
     let commands = plan.conditions.iter().all(|it| it.case.is_none() && it.parameters.is_empty());
     let noun = if commands && config.imported_from.is_none() { "command" } else { "condition" };
@@ -101,7 +101,7 @@ pub fn doubts(document: &mut Document, report: &Report, is_urgent: fn(&Caveat) -
     let mut doubts = Vec::new();
     for (row, metric) in (0..report.rows.len()).cartesian_product(report.metrics.iter().filter(|it| it.shown))
     {
-        let urgent = super::notes::caveats(report, row, metric).filter(|it| is_urgent(it));
+        let urgent = super::notes::caveats(report, row, metric).into_iter().filter(|it| is_urgent(it));
         doubts.extend(urgent.map(|it| format!("'{}': {}", row_name(report, row), caveat(it, &metric.unit))));
     }
     if !doubts.is_empty() {

@@ -19,10 +19,8 @@ pub fn sheets(report: &Report) -> [(&'static str, &'static str, Vec<Value>); 8] 
     let curves = matrix.sweeps.iter().flat_map(|sweep| sweep.curves.iter().map(move |it| (sweep, it)));
     let sweeps = curves.flat_map(|(sweep, curve)| {
         let lead = (&sweep.label, &curve.label, &sweep.parameter);
-        curve
-            .points
-            .iter()
-            .map(move |it| json!([lead, it.at, sweep.work_unit, it.value, bounds(it.interval)]))
+        let points = curve.points.iter();
+        points.map(move |it| json!([lead, it.at, sweep.work_unit, it.value, bounds(it.interval)]))
     });
     let scaling = matrix.scaling.iter().flat_map(|scaling| {
         scaling.points.iter().map(move |it| {

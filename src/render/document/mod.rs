@@ -94,8 +94,6 @@ impl Notice {
 #[derive(Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
-    /// How many plots it holds, which numbers the next one's file.
-    plots: usize,
 }
 
 impl Document {
@@ -121,11 +119,7 @@ impl Document {
         self.blocks.extend((!table.columns.is_empty()).then_some(Block::Table(table)));
     }
 
-    pub fn plots(&mut self, mut plots: Vec<Plot>) {
-        for plot in &mut plots {
-            self.plots += 1;
-            plot.number = self.plots;
-        }
+    pub fn plots(&mut self, plots: Vec<Plot>) {
         self.blocks.extend((!plots.is_empty()).then_some(Block::Plots(plots)));
     }
 }

@@ -53,8 +53,6 @@ pub type At = (f64, f64);
 
 #[derive(Default)]
 pub struct Plot {
-    /// Its place among the plots of its document, from 1.
-    pub number: usize,
     pub title: String,
     /// How to read it, and what was thinned.
     pub caption: String,
@@ -137,9 +135,9 @@ impl Plot {
         self.add(&format!("{} {class}", style.class), element);
     }
 
-    /// Gives each series a name in the legend.
+    /// Names the series in the legend, if there are several.
     pub fn name_series(&mut self, names: &[String]) {
-        self.legend = SERIES.into_iter().zip(shorten(names, 100)).collect();
+        self.legend = SERIES.into_iter().zip(shorten(names, 100)).filter(|_| names.len() > 1).collect();
     }
 
     pub fn titled(self, title: String, caption: String) -> Self {
@@ -215,19 +213,9 @@ pub fn elide(text: &str, room: usize) -> String {
     letters[..head].iter().chain(&['…']).chain(&letters[tail..]).collect()
 }
 
-/// Each name within `room` characters. Where that makes two alike, what all share at the start is
-/// dropped; where they are alike still, each is numbered.
+/// Each name within `room` characters, and numbered where that would make two alike.
 pub fn shorten(names: &[String], room: usize) -> Vec<String> {
     let elided = names.iter().map(|name| elide(name, room)).collect_vec();
-    if elided.iter().all_unique() {
-        return elided;
-    }
-    let shared = |name: &String| name.chars().zip(names[0].chars()).take_while(|(a, b)| a == b).count();
-    let skipped = names.iter().map(shared).min().unwrap_or(0).saturating_sub(6);
-    let rest = |name: &String| elide(&format!("…{}", String::from_iter(name.chars().skip(skipped))), room);
-    let rests = names.iter().map(rest).collect_vec();
-    if rests.iter().all_unique() {
-        return rests;
-    }
-    (1..).zip(names).map(|(number, name)| format!("{number}. {}", elide(name, room - 4))).collect()
+    let numbered = (1..).zip(names).map(|(number, name)| format!("{number}. {}", elide(name, room - 4)));
+    if elided.iter().all_unique() { elided } else { numbered.collect() }
 }

@@ -55,12 +55,12 @@ fn plot(report: &Report, metric: &MetricInfo, compared: &[(&Comparison, Change)]
     if let Some(threshold) = threshold {
         caption += &format!(" The dashed line is the gate, at {} worse.", percent(*threshold));
     }
-    let against = baseline_name(report, compared.iter().map(|(it, _)| *it));
+    let against = baseline_name(report, &compared.iter().map(|(it, _)| *it).collect_vec());
     plot.titled(format!("Change in {} against {against}{part}", metric.label), caption)
 }
 
 /// The label that the baselines of these comparisons share, in quotes.
-pub fn baseline_name<'a>(report: &Report, compared: impl Iterator<Item = &'a Comparison>) -> String {
-    let label = compared.map(|it| &report.rows[it.baseline].label).all_equal_value();
+pub fn baseline_name(report: &Report, compared: &[&Comparison]) -> String {
+    let label = compared.iter().map(|it| &report.rows[it.baseline].label).all_equal_value();
     label.map_or("each group’s baseline".into(), |label| format!("‘{}’", elide(label, 48)))
 }

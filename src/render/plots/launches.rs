@@ -2,7 +2,8 @@
 //! and their order.
 
 use super::{axis_name, brief_names, parts};
-use crate::analysis::{Estimate, MetricInfo, Point, Report};
+use crate::analysis::{Estimate, MetricInfo, Point, Report, Row};
+use crate::record::gather;
 use crate::render::document::plot::{Plot, SERIES, STRIPS};
 use crate::render::document::scale::{Scale, WIDE, extent};
 use crate::render::number::{Form, estimate};
@@ -28,16 +29,12 @@ struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(report: &Report, metric: &'a MetricInfo, rows: &[(usize, &'a Estimate)]) -> Self {
-        let estimates = rows.iter().map(|(_, estimate)| *estimate).collect_vec();
+    /// Each of `rows` has an estimate of `metric`.
+    fn new(report: &'a Report, metric: &'a MetricInfo, rows: &[usize]) -> Self {
+        let estimates = rows.iter().filter_map(|&row| report.rows[row].estimate(&metric.name)).collect_vec();
         let (low, high) = extent(estimates.iter().map(|estimate| estimate.median));
         let relative = high > low * WIDE && estimates.iter().all(|estimate| estimate.min > 0.0);
-        Self {
-            metric,
-            names: brief_names(report, &rows.iter().map(|(row, _)| *row).collect_vec()),
-            estimates,
-            relative,
-        }
+        Self { metric, names: brief_names(report, rows), estimates, relative }
     }
 
     fn value(&self, estimate: &Estimate, value: f64) -> f64 {
@@ -52,27 +49,18 @@ impl<'a> Rows<'a> {
             false => (Scale::of_metric(self.metric, values, false), axis_name(self.metric)),
         }
     }
-
-    fn legend(&self, plot: &mut Plot) {
-        if self.names.len() > 1 {
-            plot.name_series(&self.names);
-        }
-    }
 }
 
-fn measured<'a>(
-    report: &'a Report,
-    metric: &MetricInfo,
-    rows: impl IntoIterator<Item = &'a usize>,
-) -> Vec<(usize, &'a Estimate)> {
-    rows.into_iter().filter_map(|&row| Some((row, report.rows[row].estimate(&metric.name)?))).collect()
+/// The rows that have an estimate of `metric` and are `wanted`, in the order of the table.
+fn measured(report: &Report, metric: &MetricInfo, wanted: impl Fn(&Row, &Estimate) -> bool) -> Vec<usize> {
+    let keep = |row: &Row| row.estimate(&metric.name).is_some_and(|it| wanted(row, it));
+    report.groups.iter().flat_map(|group| group.rows.clone()).filter(|&at| keep(&report.rows[at])).collect()
 }
 
 pub fn distributions(report: &Report) -> Vec<Plot> {
     let mut plots = Vec::new();
     for metric in report.metrics.iter().filter(|metric| metric.shown) {
-        let rows = measured(report, metric, report.groups.iter().flat_map(|group| &group.rows));
-        for (some, part) in parts(&rows, STRIPS) {
+        for (some, part) in parts(&measured(report, metric, |_, _| true), STRIPS) {
             let title = format!("Distribution of {}{part}", metric.label);
             plots.push(distribution(&Rows::new(report, metric, some), title));
         }
@@ -116,12 +104,11 @@ fn distribution(drawn: &Rows, title: String) -> Plot {
 
 pub fn samples(report: &Report) -> Vec<Plot> {
     let (metric, mut plots) = (report.headline(), Vec::new());
-    // Rows that are compared with nothing share a plot.
-    let alone = report.groups.iter().filter(|group| group.rows.len() == 1).flat_map(|group| &group.rows);
-    let compared = report.groups.iter().filter(|group| group.rows.len() > 1);
-    let sets = compared.map(|group| (group.label.as_str(), measured(report, metric, &group.rows)));
-    for (label, mut rows) in sets.chain([("", measured(report, metric, alone))]) {
-        rows.retain(|(_, estimate)| !estimate.spreads.is_empty());
+    // Each group has a plot of its own, but the rows that are compared with nothing share one.
+    let group = |row: usize| Some(report.rows[row].group).filter(|&it| report.groups[it].rows.len() > 1);
+    let sampled = measured(report, metric, |_, estimate| !estimate.spreads.is_empty());
+    for (group, rows) in gather(sampled.into_iter().map(|row| (group(row), row))) {
+        let label = group.map_or("", |it| &report.groups[it].label);
         for (some, part) in parts(&rows, SERIES.len()) {
             let title = format!("Samples within each launch{}{part}", suffix(label));
             plots.push(boxes(&Rows::new(report, metric, some), title));
@@ -152,7 +139,7 @@ fn boxes(drawn: &Rows, title: String) -> Plot {
             plot.symbol(style, "small", at(point.value), "");
         }
     }
-    drawn.legend(&mut plot);
+    plot.name_series(&drawn.names);
     let thinned = if stride > 1 { format!(" One launch in every {stride} is shown.") } else { String::new() };
     let marks = "Each mark is a launch's median, on the middle half of its samples.";
     plot.titled(title, format!("{marks} The thin line spans them all, or runs off the plot.{thinned}"))
@@ -161,9 +148,8 @@ fn boxes(drawn: &Rows, title: String) -> Plot {
 pub fn orders(report: &Report) -> Vec<Plot> {
     let (metric, mut plots) = (report.headline(), Vec::new());
     for campaign in 0..report.campaigns.len() {
-        let mut rows = measured(report, metric, report.groups.iter().flat_map(|group| &group.rows));
-        rows.retain(|(row, _)| report.rows[*row].campaign == campaign);
-        if rows.iter().any(|(_, estimate)| estimate.points.len() > 1) {
+        let rows = measured(report, metric, |row, it| row.campaign == campaign && it.points.len() > 1);
+        if !rows.is_empty() {
             let side = if report.is_old_against_new() { ["old", "new"][campaign] } else { "" };
             let title = format!("Launch order and {}{}", metric.label, suffix(side));
             plots.push(order(Rows::new(report, metric, &rows), title));
@@ -177,13 +163,9 @@ fn order(mut drawn: Rows, title: String) -> Plot {
     drawn.relative |= pooled && drawn.estimates.iter().all(|estimate| estimate.min > 0.0);
     let positions = drawn.estimates.iter().flat_map(|it| &it.points).map(|point| point.position);
     let positions = positions.sorted_unstable().collect_vec();
-    let place = |row: &Estimate, point: &Point| {
-        (
-            positions.partition_point(|other| *other < point.position) as f64 + 1.0,
-            drawn.value(row, point.value),
-        )
-    };
-    let placed = |row: &&Estimate| row.points.iter().map(|point| place(row, point)).collect_vec();
+    let turn = |point: &Point| positions.partition_point(|other| *other < point.position) as f64 + 1.0;
+    let placed =
+        |row: &&Estimate| row.points.iter().map(|it| (turn(it), drawn.value(row, it.value))).collect_vec();
     let mut series = drawn.estimates.iter().map(placed).collect_vec();
     if pooled {
         series = vec![series.into_iter().flatten().sorted_by(|a, b| a.0.total_cmp(&b.0)).collect()];
@@ -206,13 +188,11 @@ fn order(mut drawn: Rows, title: String) -> Plot {
 
     let mut caption = match run {
         1 => "Each mark is one launch.".into(),
-        _ => format!(
-            "Each mark is the middle value of {run} launches in a row, on a line that spans them all."
-        ),
+        _ => format!("Each mark is the median of {run} launches in a row, on a line that spans them."),
     };
     match pooled {
         true => caption += &format!(" All {} conditions are drawn alike.", drawn.estimates.len()),
-        false => drawn.legend(&mut plot),
+        false => plot.name_series(&drawn.names),
     }
     plot.titled(title, caption + " A slope or a step means that something changed during the campaign.")
 }

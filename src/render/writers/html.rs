@@ -29,16 +29,21 @@ struct Sheet<'a> {
     whole: bool,
 }
 
-pub fn write(Document { blocks, .. }: &Document, out: &mut dyn Write) -> io::Result<()> {
-    let headings =
-        blocks.iter().filter_map(|it| if let Block::Heading(text) = it { Some(*text) } else { None });
-    out.write_all(printable(Page { blocks, headings: headings.collect() }).as_bytes())
+pub fn write(Document { blocks }: &Document, out: &mut dyn Write) -> io::Result<()> {
+    let heading = |block: &Block| if let Block::Heading(text) = block { Some(*text) } else { None };
+    out.write_all(
+        printable(Page { blocks, headings: blocks.iter().filter_map(heading).collect() }).as_bytes(),
+    )
 }
 
-pub fn plot_files(document: &Document) -> Vec<(String, String)> {
-    let plots =
-        document.blocks.iter().flat_map(|it| if let Block::Plots(plots) = it { &plots[..] } else { &[] });
-    plots.map(|plot| (file_name(plot), printable(Sheet { plot, whole: true }))).collect()
+/// Each file is numbered, since titles may repeat.
+pub fn plot_files(Document { blocks }: &Document) -> Vec<(String, String)> {
+    let plots = blocks.iter().flat_map(|it| if let Block::Plots(plots) = it { &plots[..] } else { &[] });
+    let name = |number: usize, plot| format!("{number:02}-{}", file_name(plot));
+    plots
+        .zip(1..)
+        .map(|(plot, number)| (name(number, plot), printable(Sheet { plot, whole: true })))
+        .collect()
 }
 
 /// Spells out the characters that XML forbids, or that reorder the text around them.
@@ -47,11 +52,10 @@ fn printable(template: impl ToString) -> String {
     text.split('\n').map(plain).join("\n") + "\n"
 }
 
-/// The plot's number, and the ASCII letters and digits of its title.
+/// The ASCII letters and digits of the plot's title.
 fn file_name(plot: &Plot) -> String {
     let words = plot.title.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let name = format!("{:02}-{:.60}", plot.number, words.map(str::to_ascii_lowercase).join("-"));
-    format!("{}.svg", name.trim_end_matches('-'))
+    format!("{:.60}.svg", words.map(str::to_ascii_lowercase).join("-"))
 }
 
 /// How many of a section's plots the page shows.

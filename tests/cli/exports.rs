@@ -119,6 +119,12 @@ fn names_stay_text() {
 }
 
 #[test]
+fn a_page_shows_names_as_text() {
+    let page = export(&named(&HOSTILE), "html").exits(0).out;
+    assert!(!page.contains("<script>x") && page.contains("&#60;script&#62;x"), "{page}");
+}
+
+#[test]
 fn names_that_a_format_spells_alike_stay_apart() {
     let desk = named(&["a/b c", "a//b c", "A/b_c"]);
     assert!(export(&desk, "radar").out.contains(r#""a/b c#2//time""#));

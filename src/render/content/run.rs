@@ -145,9 +145,9 @@ pub fn ending(document: &mut Document, report: &Report) {
                 None if cut.done > 0 => Some(format!("after {}", plural(cut.done, "launch"))),
                 None => (cut.ending != Some(Ending::Stopped)).then(|| "before measuring began".into()),
             };
-            extent
-                .into_iter()
-                .for_each(|it| document.notice(Tone::Warning.cell(format!("{cause} {it}.")), []));
+            if let Some(extent) = extent {
+                document.notice(Tone::Warning.cell(format!("{cause} {extent}.")), []);
+            }
         }
         if campaign.redone_blocks > 0 {
             let blocks = plural(campaign.redone_blocks as usize, "block");
@@ -157,11 +157,8 @@ pub fn ending(document: &mut Document, report: &Report) {
             let complete = restoration.left.is_empty() && !restoration.failed;
             let title = if complete { Tone::Normal } else { Tone::Warning }.cell(restoration.headline());
             // Each is something that the user may have to mend, so none is folded away.
-            document.blocks.push(Block::Notice(Notice {
-                title,
-                items: restoration.left.clone(),
-                ..Notice::default()
-            }));
+            let items = restoration.left.clone();
+            document.blocks.push(Block::Notice(Notice { title, items, ..Notice::default() }));
         }
     }
 }

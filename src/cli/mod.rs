@@ -98,6 +98,9 @@ pub fn main() -> u8 {
         return 2;
     }
     crate::sys::signals::survive_file_limit();
+    if let Err(error) = typing::check_attached_shell() {
+        return exit_status(Err(error));
+    }
     let mut parser = Arguments::command();
     let matches = parser.get_matches_mut();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

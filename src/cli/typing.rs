@@ -14,6 +14,22 @@ const SHELLS: [&str; 19] = [
     "python", "sh", "tcsh", "xonsh", "yash", "zsh",
 ];
 
+/// Refuses `-Sbash` and `-S=bash`, which the parser would read as more short flags.
+pub fn check_attached_shell() -> Result<(), Error> {
+    let shell = |word: String| Some(word.strip_prefix("-S")?.trim_start_matches('=').to_owned());
+    match arguments().take_while(|word| word != "--").filter_map(shell).find(|shell| is_bare_shell(shell)) {
+        Some(shell) => Err(Error::Usage(shell_advice(&shell))),
+        None => Ok(()),
+    }
+}
+
+fn shell_advice(shell: &str) -> String {
+    format!(
+        "-S takes no value, and always means sh. To choose the shell, write --shell {}",
+        shell_words::quote(shell)
+    )
+}
+
 pub fn check_words(parser: &Command, matches: &ArgMatches) -> Result<(), Error> {
     let typed = |id| {
         matches.get_raw(id).into_iter().flatten().map(|it| it.to_string_lossy().into_owned()).collect_vec()
@@ -48,12 +64,11 @@ fn detached_value(commands: &[String]) -> Option<String> {
     let is_flag =
         |word: &str, short| word.starts_with('-') && !word.starts_with("--") && word.ends_with(short);
     arguments().tuple_windows().filter(|(_, word)| commands.len() > 1 && commands.contains(word)).find_map(|(flag, word)| {
-        let value = shell_words::quote(&word);
         let lists_codes = word == "all-non-zero" || word.split(',').all(|code| code.parse::<u8>().is_ok());
         if is_flag(&flag, 'S') && is_bare_shell(&word) {
-            Some(format!("-S takes no value, so {value} would be measured as a command. To choose the shell, write --shell {value}"))
+            Some(shell_advice(&word))
         } else if (is_flag(&flag, 'i') || flag == "--ignore-failure") && lists_codes {
-            Some(format!("{value} would be measured as a command. To accept these exit codes, write --ignore-failure={value}"))
+            Some(format!("{word} would be measured as a command. To accept these exit codes, write --ignore-failure={word}"))
         } else {
             None
         }

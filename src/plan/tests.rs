@@ -339,6 +339,19 @@ proptest! {
     }
 
     #[test]
+    fn any_credential_is_stored_hidden_and_comes_back_whole(value in "z9[ -z|~é]{0,10}q7", other in "[ -z]{0,6}") {
+        let env = shell_words::join([format!("TOKEN={value}")]);
+        let words = shell_words::join(["-S", "--env", &env, "--env", "A=1", &format!("p {other}{value}"), "q"]);
+        let live = planned(&words, &[]).unwrap();
+        let mut stored = live.clone();
+        stored.conceal_all();
+        prop_assert!(stored.conditions.iter().all(|it| !format!("{it:?}").contains("z9")), "{stored:?}");
+        let mut read: Plan = serde_json::from_str(&serde_json::to_string(&stored).unwrap()).unwrap();
+        prop_assume!(read.reveal(&[("TOKEN".into(), value)].into()).is_ok());
+        prop_assert_eq!(read.conditions, live.conditions);
+    }
+
+    #[test]
     fn any_command_and_list_give_a_plan_or_a_message(
         line in "[ap{}x '\"\\\\|;<>&=é\t]{0,12}",
         list in "[0-9^.,\\\\a{}]{0,12}",

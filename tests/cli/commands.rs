@@ -1,6 +1,7 @@
 //! Plain commands: what is run, what is refused, and what is shown.
 
 use crate::desk::Desk;
+use benchdrive::record::Metric;
 use serde_json::Value;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -201,7 +202,8 @@ fn short_help_fits_a_screen_and_starts_with_examples() {
 fn every_collected_metric_can_be_shown() {
     let report = Desk::new().run("-k 1 --json - true").exits(0).json();
     for metric in report["conditions"][0]["metrics"].as_object().unwrap().keys() {
-        Desk::new().run(&format!("-k 1 --metrics {metric} true")).exits(0);
+        let label = Metric::named(metric).map_or(metric.as_str(), |metric| metric.label());
+        Desk::new().run(&format!("-k 1 --metrics {metric} true")).exits(0).says(label);
     }
 }
 

@@ -57,6 +57,8 @@ fn a_value_after_a_switch_is_not_measured_as_a_command() {
     for shell in ["bash", "/bin/sh", "'bash --norc'", "'bash -eo pipefail'", "none"] {
         desk.run(&format!("-k 1 -S {shell} 'sleep 0.01'")).exits(2).says(&format!("--shell {shell}"));
     }
+    desk.run("-k 1 -Ssh true").exits(2).says("--shell sh");
+    desk.run("-k 1 -S=bash true").exits(2).says("--shell bash");
     desk.run("-k 1 --shell 'bash -eo pipefail' 'sleep 0.01'").exits(0);
     desk.run("-k 1 -S 'bash -c true' 'sh -c true'").exits(0);
     desk.run("-k 1 --ignore-failure 1,2 false").exits(2).says("--ignore-failure=1,2");

@@ -25,7 +25,7 @@ use crate::record::Credentials;
 use crate::sys::identity;
 use crate::{analysis, campaign, evidence, host, import, launch, plan, render};
 use arguments::{Arguments, Subcommand};
-use clap::{CommandFactory, FromArgMatches};
+use clap::{CommandFactory, FromArgMatches, Subcommand as _};
 use std::io::Write;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -87,8 +87,7 @@ pub fn main() -> u8 {
         return exit_status(host::serve().map(|()| 0).map_err(Error::from));
     }
     if first == launch::HELPER_ARGUMENT {
-        let served = launch::serve(arguments.filter_map(|argument| argument.into_string().ok()));
-        return served.map_or_else(|error| error.raw_os_error().unwrap_or(libc::EINVAL) as u8, |()| 0);
+        return launch::serve(arguments.filter_map(|argument| argument.into_string().ok()));
     }
     if first == "-h" {
         return exit_status(outputs::to_stdout(|out| write!(out, "{}", arguments::short_help())).map(|()| 0));
@@ -97,12 +96,22 @@ pub fn main() -> u8 {
         say(&arguments::short_help());
         return 2;
     }
+    // Under sudo, a keeper must wait until the driver has become the user.
+    let measures_commands = !first.to_str().is_some_and(Subcommand::has_subcommand) && identity::invoker().is_none();
+    let _early_keeper = measures_commands.then(launch::fork_early_keeper);
     crate::sys::signals::survive_file_limit();
     if let Err(error) = typing::check_attached_shell() {
         return exit_status(Err(error));
     }
     let mut parser = Arguments::command();
-    let matches = parser.get_matches_mut();
+    let matches = match parser.try_get_matches_from_mut(std::env::args_os()) {
+        Ok(matches) => matches,
+        Err(error) => {
+            // A closed pipe is no reason to change the status.
+            let _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let flags = || plan::Layer::from_flags(matches.subcommand().map_or(&matches, |(_, matches)| matches));
     let outcome = match arguments.subcommand {

@@ -6,7 +6,7 @@
 
 use super::accounts::{Accounts, inspect};
 use super::wire::{Reply, Request, kind, sink, spawned};
-use super::{ORDERS_FD, SAMPLES_FD};
+use super::{ORDERS_FD, SAMPLES_FD, Setup};
 use crate::sys::child::{self, Fork, Forked, Meanwhile, Program};
 use crate::sys::{descriptor, footprint, scheduling, signals, tree};
 use bytemuck::Zeroable;
@@ -36,28 +36,40 @@ struct Pipes {
     zero: OwnedFd,
 }
 
-/// Runs until the driver is done or dead. `arguments` are the driver's id, whether to switch ASLR
-/// off, whether to start a session, and six descriptors.
-pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
+/// Becomes a keeper. `arguments` are the driver's id, whether to switch ASLR off, whether to start a
+/// session, and six descriptors.
+pub fn serve(arguments: impl Iterator<Item = String>) -> u8 {
     let numbers: Vec<i32> = arguments.filter_map(|argument| argument.parse().ok()).collect();
-    let &[driver, freeze, own_session, requests, replies, samples, orders, stdout, stderr] =
-        numbers.as_slice()
-    else {
-        return Err(io::ErrorKind::InvalidInput.into());
+    let served = || {
+        let (&[driver, freeze, own_session], fds) = numbers.split_first_chunk().ok_or(Errno::EINVAL)?;
+        let fds: Vec<_> = fds.iter().copied().map(descriptor::inherit).collect::<Result<_, _>>()?;
+        let setup = Setup { freeze_layout: freeze == 1, own_session: own_session == 1, ..Setup::default() };
+        keep(Pid::from_raw(driver), setup, fds.try_into().map_err(|_| Errno::EINVAL)?)
     };
-    let [requests, replies, samples, orders, stdout, stderr] =
-        [requests, replies, samples, orders, stdout, stderr].map(descriptor::inherit);
-    let [null, zero] = ["/dev/null", "/dev/zero"].map(|path| File::options().write(true).open(path));
-    let (null, zero) = (null?.into(), zero?.into());
+    exit_code(served())
+}
+
+/// The number of the error, which the driver then reports.
+pub fn exit_code(served: io::Result<()>) -> u8 {
+    served.map_or_else(|error| error.raw_os_error().unwrap_or(libc::EINVAL) as u8, |()| 0)
+}
+
+/// Runs as a keeper and its launcher until the driver is done or dead.
+pub fn keep(driver: Pid, setup: Setup, fds: [OwnedFd; 6]) -> io::Result<()> {
+    let [requests, replies, samples, orders, stdout, stderr] = fds.map(descriptor::move_up);
+    let device = |path| Ok::<_, io::Error>(descriptor::move_up(File::options().write(true).open(path)?.into())?);
+    let (null, zero) = (device("/dev/null")?, device("/dev/zero")?);
     let pipes = Pipes { samples: samples?, orders: orders?, stdout: stdout?, stderr: stderr?, null, zero };
     let (requests, mut replies) = (File::from(requests?), File::from(replies?));
 
+    // So that `killall -9 benchdrive` leaves it to do its work.
+    prctl::set_name(c"bench-keeper")?;
     signals::reset(Signal::SIGCHLD);
     let awaited = SigSet::from_iter([Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGCHLD]);
     awaited.thread_block()?;
     prctl::set_child_subreaper(true)?;
     prctl::set_pdeathsig(Signal::SIGTERM)?;
-    if getppid().as_raw() != driver {
+    if getppid() != driver {
         return Ok(());
     }
     footprint::stripe_file_mappings();
@@ -65,7 +77,7 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
         Fork::Child(forked) => forked,
         Fork::Parent { child } => {
             drop((requests, replies, pipes));
-            return keep(child, &awaited);
+            return end_all_after(child, &awaited);
         }
     };
 
@@ -73,12 +85,12 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
     signals::reset(Signal::SIGPIPE);
     prctl::set_child_subreaper(true)?;
     prctl::set_pdeathsig(Signal::SIGKILL)?;
-    if own_session == 1 {
+    if setup.own_session {
         nix::unistd::setsid()?;
     }
     descriptor::offer(&pipes.samples, SAMPLES_FD)?;
     descriptor::offer(&pipes.orders, ORDERS_FD)?;
-    let refusal = (freeze == 1).then(scheduling::freeze_layout).and_then(Result::err);
+    let refusal = setup.freeze_layout.then(scheduling::freeze_layout).and_then(Result::err);
     let errno = refusal.map_or(0, |errno| errno as i64);
     let ready = Reply { kind: kind::READY, pid: getpid().as_raw().into(), errno, ..Reply::default() };
     replies.write_all(bytemuck::bytes_of(&ready))?;
@@ -86,7 +98,7 @@ pub fn serve(arguments: impl Iterator<Item = String>) -> io::Result<()> {
 }
 
 /// Waits for the driver's or the launcher's death, then ends everything below.
-fn keep(launcher: Pid, awaited: &SigSet) -> io::Result<()> {
+fn end_all_after(launcher: Pid, awaited: &SigSet) -> io::Result<()> {
     let changes = WaitPidFlag::WEXITED | WaitPidFlag::WSTOPPED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
     while awaited.wait()? == Signal::SIGCHLD {
         match waitid(Id::Pid(launcher), changes) {

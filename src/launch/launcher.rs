@@ -2,12 +2,13 @@
 
 use super::counters::Counters;
 use super::daemons::{self, LeftBehind, TIME_TO_END};
-use super::streams::{Keep, Kept, MOST_OUTPUT, PIPE_BYTES, drain, extend_tail};
+use super::keeper::Keeper;
+use super::streams::{Keep, Kept, MOST_OUTPUT, drain, extend_tail};
 use super::wire::{Reply, Request, kind, sink};
-use super::{DriverCpus, End, Error, Exit, GRACE, HELPER_ARGUMENT, Setup, TICK, failed_to, regain_root};
+use super::{DriverCpus, End, Error, Exit, GRACE, Setup, TICK, failed_to};
 use crate::protocol::Lines;
 use crate::record::{Figures, Metric, Output, Spawned};
-use crate::sys::{descriptor, signals, tree};
+use crate::sys::{signals, tree};
 use bytemuck::Zeroable;
 use itertools::Itertools;
 use nix::errno::Errno;
@@ -15,12 +16,10 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -87,7 +86,7 @@ struct Running {
 }
 
 pub struct Launcher {
-    keeper: Child,
+    keeper: Keeper,
     pid: Pid,
     /// Why ASLR could not be switched off.
     pub layout_refusal: Option<Errno>,
@@ -96,13 +95,6 @@ pub struct Launcher {
     /// Daemons live under the launcher, which must be kept but cannot be used again.
     pub keeps_daemons: bool,
     driver_cpus: Rc<DriverCpus>,
-    requests: PipeWriter,
-    replies: PipeReader,
-    samples: PipeReader,
-    orders: PipeWriter,
-    unread_orders: PipeReader,
-    stdout: PipeReader,
-    stderr: PipeReader,
     /// Waking the driver for each write to standard error would slow the writer, so that pipe is
     /// drained on the tick, until a program writes enough to risk filling it.
     watch_stderr: bool,
@@ -113,49 +105,7 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn spawn(setup: Setup, driver_cpus: Rc<DriverCpus>) -> Result<Self, Error> {
-        Self::try_spawn(setup, driver_cpus).map_err(failed_to("start a launcher"))
-    }
-
-    fn try_spawn(setup: Setup, driver_cpus: Rc<DriverCpus>) -> io::Result<Self> {
-        let (their_requests, requests) = io::pipe()?;
-        let (mut replies, their_replies) = io::pipe()?;
-        let (samples, their_samples) = io::pipe()?;
-        let (their_orders, orders) = io::pipe()?;
-        let (stdout, their_stdout) = io::pipe()?;
-        let (stderr, their_stderr) = io::pipe()?;
-        for pipe in [samples.as_fd(), stdout.as_fd(), stderr.as_fd(), orders.as_fd()] {
-            fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        }
-        // Past a user's quota it stays small, and is only drained sooner.
-        let _ = fcntl(&stderr, FcntlArg::F_SETPIPE_SZ(PIPE_BYTES as i32));
-        let theirs = [
-            their_requests.as_fd(),
-            their_replies.as_fd(),
-            their_samples.as_fd(),
-            their_orders.as_fd(),
-            their_stdout.as_fd(),
-            their_stderr.as_fd(),
-        ]
-        .map(|fd| fd.as_raw_fd());
-        let numbers = [Pid::this().as_raw(), setup.freeze_layout.into(), setup.own_session.into()]
-            .into_iter()
-            .chain(theirs);
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0("benchdrive").arg(HELPER_ARGUMENT).args(numbers.map(|number| number.to_string()));
-        // In its own group, it outlives a SIGKILL to the driver's and can clean up after it.
-        command.stdin(Stdio::null()).process_group(0);
-        if setup.as_root {
-            regain_root(&mut command);
-        }
-        descriptor::pass_on(&mut command, theirs.into());
-        let mut keeper = command.spawn()?;
-        drop((their_requests, their_replies, their_samples, their_stdout, their_stderr));
-        let mut ready = Reply::zeroed();
-        if let Err(silence) = replies.read_exact(bytemuck::bytes_of_mut(&mut ready)) {
-            // A keeper that cannot start exits with the number of its error.
-            let errno = keeper.wait()?.code().filter(|&code| code != 0);
-            return Err(errno.map_or(silence, io::Error::from_raw_os_error));
-        }
+        let (keeper, ready) = Keeper::start(setup).map_err(failed_to("start a launcher"))?;
         Ok(Self {
             keeper,
             pid: Pid::from_raw(ready.pid as i32),
@@ -163,13 +113,6 @@ impl Launcher {
             dead: false,
             keeps_daemons: false,
             driver_cpus,
-            requests,
-            replies,
-            samples,
-            orders,
-            unread_orders: their_orders,
-            stdout,
-            stderr,
             watch_stderr: false,
             ordered: false,
             buffer: vec![0; 1 << 16],
@@ -216,13 +159,13 @@ impl Launcher {
             options: job.options,
             ..Running::default()
         });
-        self.requests.write_all(&message).map_err(failed_to("reach the launcher"))
+        self.keeper.requests.write_all(&message).map_err(failed_to("reach the launcher"))
     }
 
     /// Sends a kernel one order. One that does not read its orders never answers them either.
     pub fn order(&mut self, order: &str) {
         self.ordered = true;
-        let _ = self.orders.write_all(format!("{order}\n").as_bytes());
+        let _ = self.keeper.orders.write_all(format!("{order}\n").as_bytes());
     }
 
     /// The counters' totals for the program so far.
@@ -309,7 +252,7 @@ impl Launcher {
 
     /// Sleeps for at most a tick, then takes in whatever has arrived.
     fn wait(&mut self, running: &mut Running) -> io::Result<()> {
-        let pipes = [&self.replies, &self.samples, &self.stdout, &self.stderr];
+        let pipes = [&self.keeper.replies, &self.keeper.samples, &self.keeper.stdout, &self.keeper.stderr];
         let mut fds = pipes.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
         let watched = if self.watch_stderr { 4 } else { 3 };
         let tick = running.time_left.map_or(TICK, |left| left.clamp(Duration::from_millis(1), TICK));
@@ -331,12 +274,12 @@ impl Launcher {
         // The reply follows the last write, so after it one more look at each pipe sees everything.
         let last = running.last_reply.is_some();
         if sampled || last {
-            drain(&self.samples, &mut self.buffer, |chunk| running.lines.feed(chunk))?;
+            drain(&self.keeper.samples, &mut self.buffer, |chunk| running.lines.feed(chunk))?;
         }
         if printed || last {
-            drain(&self.stdout, &mut self.buffer, |chunk| running.stdout.add(chunk))?;
+            drain(&self.keeper.stdout, &mut self.buffer, |chunk| running.stdout.add(chunk))?;
         }
-        let errors = drain(&self.stderr, &mut self.buffer, |chunk| extend_tail(&mut running.stderr, chunk))?;
+        let errors = drain(&self.keeper.stderr, &mut self.buffer, |chunk| extend_tail(&mut running.stderr, chunk))?;
         running.stderr_bytes += errors;
         self.watch_stderr |= errors >= self.buffer.len() / 2;
         Ok(())
@@ -344,10 +287,10 @@ impl Launcher {
 
     fn read_reply(&mut self, running: &mut Running) {
         let mut reply = Reply::zeroed();
-        if self.replies.read_exact(bytemuck::bytes_of_mut(&mut reply)).is_err() {
+        if self.keeper.replies.read_exact(bytemuck::bytes_of_mut(&mut reply)).is_err() {
             self.dead = true;
             // It ends what the launcher left.
-            let _ = self.keeper.wait();
+            self.keeper.wait();
             running.verdict.get_or_insert(End::Broken("killed the process that launched it".into()));
             running.last_reply = Some(reply);
             return;
@@ -381,7 +324,7 @@ impl Launcher {
     /// Daemons may go on writing to the pipes that they inherited, and must not find them full.
     fn drain_for_daemons(&self) -> io::Result<()> {
         self.driver_cpus.leave_measured();
-        for pipe in [&self.samples, &self.stdout, &self.stderr] {
+        for pipe in [&self.keeper.samples, &self.keeper.stdout, &self.keeper.stderr] {
             let mut pipe = pipe.try_clone()?;
             fcntl(&pipe, FcntlArg::F_SETFL(OFlag::empty()))?;
             std::thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut io::sink()))?;
@@ -391,7 +334,7 @@ impl Launcher {
 
     fn conclude(&mut self, mut running: Running) -> Result<Exit, Error> {
         if std::mem::take(&mut self.ordered) {
-            let unread = &self.unread_orders;
+            let unread = &self.keeper.unread_orders;
             // The launcher makes it blocking again for the next program.
             fcntl(unread, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(failed_to("clear old orders"))?;
             drain(unread, &mut self.buffer, |_| {}).map_err(failed_to("clear old orders"))?;
@@ -426,9 +369,7 @@ impl Drop for Launcher {
         if self.keeps_daemons {
             tree::terminate(&tree::descendants(self.pid), TIME_TO_END);
         }
-        if !self.dead {
-            let _ = kill(Pid::from_raw(self.keeper.id() as i32), Signal::SIGTERM);
-            let _ = self.keeper.wait();
-        }
+        // A program that still runs must be gone before a cleanup hook begins.
+        self.keeper.is_awaited_later &= self.running.is_none() && !self.keeps_daemons;
     }
 }

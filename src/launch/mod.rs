@@ -18,6 +18,7 @@ mod driver_cpus;
 mod exit;
 mod helper;
 mod hook;
+mod keeper;
 mod launcher;
 mod streams;
 mod valgrind;
@@ -28,6 +29,7 @@ pub use driver_cpus::DriverCpus;
 pub use exit::{End, Exit};
 pub use helper::{HELPER_ARGUMENT, serve};
 pub use hook::{Hook, HookRunner};
+pub use keeper::fork_early_keeper;
 pub use launcher::{Event, Job, Launcher, Options};
 pub use streams::Keep;
 pub use valgrind::Counting;
@@ -46,7 +48,7 @@ const TICK: Duration = Duration::from_millis(10);
 const GRACE: Duration = Duration::from_millis(200);
 
 /// What holds for a launcher and for every program that it starts.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Setup {
     /// ASLR is off.
     pub freeze_layout: bool,

@@ -24,18 +24,17 @@ fn check_unowned(fd: RawFd) -> nix::Result<()> {
     if is_owned { Err(Errno::EBUSY) } else { Ok(()) }
 }
 
-/// Takes over a descriptor from [`pass_on`]. It moves above the numbers that a shell can name, and
-/// is closed on exec.
+/// Takes over a descriptor from [`pass_on`], and has it closed on exec.
 pub fn inherit(fd: RawFd) -> nix::Result<OwnedFd> {
     check_unowned(fd)?;
-    // SAFETY: nothing owns the number that is closed, and the duplicate is new.
-    unsafe {
-        let moved = Errno::result(libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 32));
-        // This is the error where the limit on open files is below that number.
-        let moved = moved.map_err(|errno| if errno == Errno::EINVAL { Errno::EMFILE } else { errno })?;
-        libc::close(fd);
-        Ok(OwnedFd::from_raw_fd(moved))
-    }
+    // SAFETY: the call fails unless the descriptor is open, and nothing else owns it.
+    unsafe { Errno::result(libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC)).map(|_| OwnedFd::from_raw_fd(fd)) }
+}
+
+/// Moves a descriptor above the numbers that a shell can name.
+pub fn move_up(fd: OwnedFd) -> nix::Result<OwnedFd> {
+    // SAFETY: the duplicate is new, so this is its only owner.
+    unsafe { Errno::result(libc::fcntl(fd.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 32)).map(|moved| OwnedFd::from_raw_fd(moved)) }
 }
 
 /// Leaves a copy of `fd` open as `number` for every later child.

@@ -39,8 +39,9 @@ pub fn write(folder: &Path, shape: Shape, count: usize) {
     let mut whole = campaign(shape, count);
     let save = |name: &str, evidence: &Evidence| {
         let _ = std::fs::remove_dir_all(folder.join(name));
-        let mut store = Store::create(&folder.join(name), &evidence.config, false).unwrap();
-        store.save_sessions(&evidence.sessions).unwrap();
+        let (config, sessions) = (evidence.config.clone(), evidence.sessions.clone());
+        let mut store =
+            Store::create(&folder.join(name), &Evidence { config, sessions, ..Evidence::default() }).unwrap();
         let shard = evidence.config.plan.shard.unwrap_or(Shard { index: 1, of: 1 });
         let blocks = evidence.launches.chunk_by(|a, b| a.block == b.block);
         blocks

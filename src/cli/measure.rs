@@ -1,21 +1,17 @@
 //! What a run and a resume share: root, the folder, the block loop, and the report at the end.
 
+use super::folder::Folder;
 use super::outputs::Outputs;
 use super::progress::Bar;
-use super::{Error, become_invoker, cannot, read_text, restore, say, signalled};
-use crate::evidence::{self, Store};
+use super::{Error, become_invoker, read_text, restore, say, signalled};
+use crate::evidence;
 use crate::host::{self, Found, Guardian};
 use crate::record::{Control, Ending, Environment, Evidence, Metric, Phase, Plan};
 use crate::sys::identity;
 use crate::{analysis, plan, programs, render};
 use clap::Args;
 use itertools::Itertools;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-use tempfile::TempDir;
-
-/// A campaign that took longer is too dear to throw away.
-const WORTH_KEEPING: Duration = Duration::from_secs(60);
+use std::path::Path;
 
 #[derive(Args, Default)]
 #[group(skip)]
@@ -59,32 +55,6 @@ impl Root {
     }
 }
 
-pub enum Folder {
-    Named(PathBuf),
-    Temporary(TempDir, Instant),
-}
-
-impl Folder {
-    pub fn new(named: Option<PathBuf>) -> Result<Self, Error> {
-        let Some(path) = named else {
-            let folder = evidence::private_folder().map_err(cannot("create a temporary folder"))?;
-            return Ok(Self::Temporary(folder, Instant::now()));
-        };
-        Ok(Self::Named(path))
-    }
-
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Named(path) => path,
-            Self::Temporary(folder, _) => folder.path(),
-        }
-    }
-
-    pub fn is_named(&self) -> bool {
-        matches!(self, Self::Named(_))
-    }
-}
-
 /// The machine, the software and the suite as they are now.
 pub fn environment(plan: &Plan) -> Result<Environment, Error> {
     let directory = plan.directory.as_path();
@@ -102,18 +72,14 @@ pub fn environment(plan: &Plan) -> Result<Environment, Error> {
     Ok(environment)
 }
 
-pub fn record_environment(evidence: &mut Evidence, store: &Store) -> Result<(), Error> {
-    Ok(store.save_environment(evidence.environment.insert(environment(&evidence.config.plan)?))?)
-}
-
 pub fn measure(
     evidence: &mut Evidence,
-    store: &mut Store,
+    folder: &mut Folder,
     guardian: Option<Guardian>,
     outputs: &Outputs,
 ) -> Result<(), Error> {
     let bar = Bar::new(outputs.interactive() && !shows_output(&evidence.config.plan));
-    super::session::run(evidence, store, guardian, &bar)
+    super::session::run(evidence, folder, guardian, &bar)
 }
 
 fn shows_output(plan: &Plan) -> bool {
@@ -123,8 +89,7 @@ fn shows_output(plan: &Plan) -> bool {
 /// Judges what was measured, however the campaign ended, and settles what becomes of its folder.
 pub fn conclude(
     mut evidence: Evidence,
-    mut store: Store,
-    folder: Folder,
+    mut folder: Folder,
     outcome: Result<(), Error>,
     outputs: &Outputs,
 ) -> Result<u8, Error> {
@@ -135,24 +100,24 @@ pub fn conclude(
         _ => None,
     };
     let cut_short = ending != Some(Ending::Complete) && (measured || signal.is_some());
-    let named = folder.is_named();
-    let kept = match folder {
-        Folder::Named(path) => Some(path),
-        Folder::Temporary(folder, since) if cut_short || since.elapsed() > WORTH_KEEPING => {
-            if evidence.environment.is_none() {
-                // The launches are worth keeping without it.
-                let _ = record_environment(&mut evidence, &store);
-            }
+    if cut_short && let Err(error) = folder.keep(&evidence) {
+        say(&format!("The evidence could not be kept: {error}"));
+    }
+    if !folder.is_named {
+        // A resume wants what a short run is spared, but the launches are worth keeping without it.
+        let _ = folder.write(|store| {
             programs::hash_large_files(&mut evidence.config);
-            let _ = store.save_config(&evidence.config);
-            Some(folder.keep())
-        }
-        Folder::Temporary(..) => None,
-    };
+            store.save_config(&evidence.config)?;
+            evidence.environment =
+                evidence.environment.take().or_else(|| environment(&evidence.config.plan).ok());
+            evidence.environment.as_ref().map_or(Ok(()), |environment| store.save_environment(environment))
+        });
+    }
+    let (kept, named) = (folder.path(), folder.is_named);
     let status = match outcome {
         Err(error) if !measured => Err(error),
         outcome => {
-            let reported = report(evidence, kept.as_deref().filter(|_| named), outputs);
+            let reported = report(evidence, kept.filter(|_| named), outputs);
             outcome.and(reported)
         }
     };

@@ -25,11 +25,7 @@ pub fn run(Arguments { out, shards, outputs }: Arguments) -> Result<u8, Error> {
     let merged = evidence::merge(shards.iter().map(|folder| read_shard(folder)).collect::<Result<_, _>>()?)?;
     let outputs = outputs.check(Some(&out))?;
     outputs.targets.spare_results(&shards)?;
-    let mut store = Store::create(&out, &merged.config, true)?;
-    store.save_sessions(&merged.sessions)?;
-    merged.environment.as_ref().map_or(Ok(()), |environment| store.save_environment(environment))?;
-    merged.launches.chunks(1024).try_for_each(|launches| store.append(launches))?;
-    store.sync()?;
+    let _locked = Store::create(&out, &merged)?;
     measure::report(merged, Some(&out), &outputs)
 }
 

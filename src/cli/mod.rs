@@ -4,6 +4,7 @@ mod arguments;
 mod compare;
 mod doctor;
 mod dry_run;
+mod folder;
 mod measure;
 mod merge;
 mod outputs;
@@ -97,7 +98,8 @@ pub fn main() -> u8 {
         return 2;
     }
     // Under sudo, a keeper must wait until the driver has become the user.
-    let measures_commands = !first.to_str().is_some_and(Subcommand::has_subcommand) && identity::invoker().is_none();
+    let measures_commands =
+        !first.to_str().is_some_and(Subcommand::has_subcommand) && identity::invoker().is_none();
     let _early_keeper = measures_commands.then(launch::fork_early_keeper);
     crate::sys::signals::survive_file_limit();
     if let Err(error) = typing::check_attached_shell() {

@@ -1,6 +1,7 @@
 //! `benchdrive resume`: go on with a campaign, if it would still be the same experiment.
 
-use super::measure::{self, Folder, Root};
+use super::folder::Folder;
+use super::measure::{self, Root};
 use super::outputs::OutputArguments;
 use super::{CREDENTIALS, Error};
 use crate::evidence::Store;
@@ -68,15 +69,16 @@ pub fn run(Arguments { folder, processes, env, root, outputs }: Arguments) -> Re
     if evidence.environment.is_none() {
         store.save_environment(evidence.environment.insert(now))?;
     }
+    let mut folder = Folder::named(folder, store);
     let outcome = if schedule::is_finished(&evidence) {
         // The driver may have been killed between its last launch and saying so.
         evidence.sessions.last_mut().into_iter().for_each(|session| session.ending = Some(Ending::Complete));
-        store.save_sessions(&evidence.sessions).map_err(Error::from)
+        folder.write(|store| store.save_sessions(&evidence.sessions)).map_err(Error::from)
     } else {
-        measure::measure(&mut evidence, &mut store, guardian, &outputs)
+        measure::measure(&mut evidence, &mut folder, guardian, &outputs)
     };
     drop(caught);
-    measure::conclude(evidence, store, Folder::Named(folder), outcome, &outputs)
+    measure::conclude(evidence, folder, outcome, &outputs)
 }
 
 /// Gives the plan back the credentials that it was stored without.

@@ -1,6 +1,7 @@
 //! A new campaign, from commands or from a suite.
 
-use super::measure::{self, Folder, Root};
+use super::folder::Folder;
+use super::measure::{self, Root};
 use super::outputs::OutputArguments;
 use super::{CREDENTIALS, Error, cannot, dry_run, read_text, typing};
 use crate::evidence::{self, Store};
@@ -113,15 +114,17 @@ fn run(
         plan,
         ..Config::default()
     };
-    let folder = Folder::new(shared.out)?;
-    let mut store = Store::create(folder.path(), &config, folder.is_named())?;
     let mut evidence = Evidence { config, ..Evidence::default() };
-    if folder.is_named() || outputs.show_environment() {
-        measure::record_environment(&mut evidence, &store)?;
+    if shared.out.is_some() || outputs.show_environment() {
+        evidence.environment = Some(measure::environment(&evidence.config.plan)?);
     }
-    let outcome = measure::measure(&mut evidence, &mut store, guardian, &outputs);
+    let mut folder = match shared.out {
+        Some(path) => Folder::named(path.clone(), Store::create(&path, &evidence)?),
+        None => Folder::unnamed(),
+    };
+    let outcome = measure::measure(&mut evidence, &mut folder, guardian, &outputs);
     drop((checkouts, caught));
-    let status = measure::conclude(evidence, store, folder, outcome, &outputs);
+    let status = measure::conclude(evidence, folder, outcome, &outputs);
     drop(inputs);
     status
 }

@@ -4,17 +4,17 @@
 //! command has cases shows only in a launch, and a plain command must get no launch that the user did
 //! not ask for. So the search begins only when the first launch of some command lists its cases.
 
+use super::folder::Folder;
 use super::printed;
 use super::progress::Bar;
 use crate::campaign::pinning::{self, Crowding};
 use crate::campaign::{self, Executor, Listing, Results};
-use crate::evidence::{self, Store};
 use crate::host::{self, Guardian};
 use crate::record::{
     Control, Ending, Evidence, Launch, Metric, Outcome, Phase, PlannedLaunch, Schedule, Session, TIME,
 };
 use crate::schedule::{self, Scheduler};
-use crate::{analysis, launch};
+use crate::{analysis, evidence, launch};
 use itertools::Itertools;
 
 /// Why a session ends before the scheduler has run out of steps.
@@ -35,7 +35,7 @@ fn refuse(reason: String) -> Halt {
 
 struct Run<'a> {
     evidence: &'a mut Evidence,
-    store: &'a mut Store,
+    folder: &'a mut Folder,
     bar: &'a Bar,
     scheduler: Scheduler,
     executor: Executor<'a>,
@@ -51,7 +51,7 @@ struct Run<'a> {
 /// is put back before this returns, and `evidence` holds every launch even after an error.
 pub fn run(
     evidence: &mut Evidence,
-    store: &mut Store,
+    folder: &mut Folder,
     guardian: Option<Guardian>,
     bar: &Bar,
 ) -> Result<(), super::Error> {
@@ -64,12 +64,12 @@ pub fn run(
         counting: executor.counting(),
         ..Session::default()
     });
-    store.save_sessions(&evidence.sessions)?;
+    folder.write(|store| store.save_sessions(&evidence.sessions))?;
     let (first_launch, measured) = (evidence.launches.len(), count_measured(&evidence.launches));
     let crowding = Crowding::default();
     let mut run = Run {
         evidence,
-        store,
+        folder,
         bar,
         scheduler,
         executor,
@@ -205,11 +205,9 @@ impl Run<'_> {
             phase != Phase::Measured && config.schedule.is_none() && pinning::waits_for_warmup(&config.plan);
         if !(is_early || config.plan.checks.validate_only || self.executor.controls().is_applied()) {
             if config.schedule.is_none() {
-                let launches = Schedule {
-                    launches: schedule::fixed_count(config).unwrap_or_default(),
-                    ..pinning::choose(&config.plan, launches)?
-                };
-                *self.schedule() = launches;
+                let chosen = pinning::choose(&config.plan, launches)?;
+                *self.schedule() =
+                    Schedule { launches: schedule::fixed_count(config).unwrap_or_default(), ..chosen };
             }
             self.apply_controls()?;
         }
@@ -225,7 +223,7 @@ impl Run<'_> {
     fn apply_controls(&mut self) -> Result<(), Halt> {
         self.executor.apply_controls(self.evidence.config.schedule.get_or_insert_default())?;
         self.session().controls = self.executor.controls().reports();
-        Ok(self.store.save_sessions(&self.evidence.sessions)?)
+        Ok(self.folder.write(|store| store.save_sessions(&self.evidence.sessions))?)
     }
 
     fn pin_is_guess(&self) -> bool {
@@ -244,7 +242,7 @@ impl Run<'_> {
             self.evidence.launches[self.first_launch..].iter().take_while(|it| it.phase != Phase::Measured);
         let kept = self.first_launch + unmeasured.count();
         self.evidence.launches.truncate(kept);
-        self.store.continue_after(kept)?;
+        self.folder.write(|store| store.continue_after(kept))?;
         self.recount();
         self.apply_controls().map(|()| true)
     }
@@ -310,9 +308,10 @@ impl Run<'_> {
                 has_failure |= launch.outcome.is_failure();
             }
         }
-        self.store.append(&launches)?;
+        self.folder.write(|store| store.append(&launches))?;
         self.measured += count_measured(&launches);
         self.evidence.launches.append(&mut launches);
+        self.folder.keep_if_long(self.evidence);
         if has_failure { self.fail() } else { Ok(()) }
     }
 
@@ -347,7 +346,7 @@ impl Run<'_> {
 
     fn save_config(&mut self) -> Result<(), evidence::Error> {
         if std::mem::take(&mut self.is_unsaved) {
-            self.store.save_config(&self.evidence.config)
+            self.folder.write(|store| store.save_config(&self.evidence.config))
         } else {
             Ok(())
         }
@@ -370,10 +369,9 @@ impl Run<'_> {
             (self.executor.controls().reports(), self.executor.controls().restoration.clone());
         let session = self.session();
         (session.controls, session.restoration, session.ending) = (controls, restoration, Some(ending));
-        let saved = self
-            .save_config()
-            .and_then(|()| self.store.save_sessions(&self.evidence.sessions))
-            .and_then(|()| self.store.sync());
+        let saved = self.save_config().and_then(|()| {
+            self.folder.write(|store| store.save_sessions(&self.evidence.sessions).and(store.sync()))
+        });
         restored.map_err(super::Error::from).and(outcome).and(Ok(saved?))
     }
 }

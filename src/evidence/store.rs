@@ -30,8 +30,6 @@ pub struct Store {
     /// The bytes of `raw` that hold whole blocks.
     length: u64,
     chain: Chain,
-    /// A temporary folder is not worth waiting for the disk.
-    durable: bool,
     synced: Instant,
     condition_ids: Vec<String>,
 }
@@ -44,15 +42,19 @@ struct Record<'a> {
 }
 
 impl Store {
-    /// Refuses a folder that holds anything but the remains of an earlier attempt to create one.
-    pub fn create(folder: &Path, config: &Config, durable: bool) -> Result<Self, Error> {
+    /// Writes the evidence so far. It refuses a folder that holds anything but the remains of an earlier attempt to create one.
+    pub fn create(folder: &Path, evidence: &Evidence) -> Result<Self, Error> {
         fs::create_dir_all(folder).map_err(cannot("create", folder))?;
         Self::check_vacant(folder)?;
-        let mut store = Self::lock(folder, File::options().create(true), durable)?;
+        let mut store = Self::lock(folder, File::options().create(true))?;
         // The check is repeated, now that no other driver can be creating it.
         Self::check_vacant(folder)?;
-        store.chain = Chain::of(config);
-        store.save_config(config)?;
+        store.chain = Chain::of(&evidence.config);
+        store.save_config(&evidence.config)?;
+        store.save_sessions(&evidence.sessions)?;
+        evidence.environment.as_ref().map_or(Ok(()), |environment| store.save_environment(environment))?;
+        evidence.launches.chunks(1024).try_for_each(|launches| store.append(launches))?;
+        store.sync()?;
         Ok(store)
     }
 
@@ -77,14 +79,14 @@ impl Store {
         if !folder.join(CONFIG).exists() && folder.is_dir() {
             return Err(Error::NoConfig(folder.into()));
         }
-        let mut store = Self::lock(folder, &mut File::options(), true)?;
+        let mut store = Self::lock(folder, &mut File::options())?;
         let (mut evidence, _) = read_up_to(folder, usize::MAX)?;
         config::expand_home(&mut evidence.config.plan);
         store.identify(&evidence.config.plan);
         Ok((store, evidence))
     }
 
-    fn lock(folder: &Path, options: &mut fs::OpenOptions, durable: bool) -> Result<Self, Error> {
+    fn lock(folder: &Path, options: &mut fs::OpenOptions) -> Result<Self, Error> {
         let path = folder.join(RAW);
         let raw = options.read(true).append(true).open(&path).map_err(cannot("open", &path))?;
         let refusal = |error: io::Error| match (error.kind(), error.get_ref()) {
@@ -102,16 +104,7 @@ impl Store {
         }
         .map_err(refusal)?;
         let (chain, synced) = (Chain::default(), Instant::now());
-        Ok(Self {
-            folder: folder.into(),
-            raw,
-            _claim,
-            length: 0,
-            chain,
-            durable,
-            synced,
-            condition_ids: Vec::new(),
-        })
+        Ok(Self { folder: folder.into(), raw, _claim, length: 0, chain, synced, condition_ids: Vec::new() })
     }
 
     /// Readies a reopened folder for more launches after its first `launches`. The rest, and a torn
@@ -154,10 +147,8 @@ impl Store {
     }
 
     pub fn sync(&mut self) -> Result<(), Error> {
-        if self.durable {
-            let synced = self.raw.sync_data().and_then(|()| File::open(&self.folder)?.sync_all());
-            synced.map_err(cannot("write", &self.folder.join(RAW)))?;
-        }
+        let synced = self.raw.sync_data().and_then(|()| File::open(&self.folder)?.sync_all());
+        synced.map_err(cannot("write", &self.folder.join(RAW)))?;
         self.synced = Instant::now();
         Ok(())
     }
@@ -181,7 +172,7 @@ impl Store {
 
     fn save(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let path = self.folder.join(name);
-        replace(&path, self.durable, |out| out.write_all(bytes)).map_err(cannot("write", &path))
+        replace(&path, true, |out| out.write_all(bytes)).map_err(cannot("write", &path))
     }
 }
 

@@ -57,7 +57,8 @@ pub fn exit_code(served: io::Result<()>) -> u8 {
 /// Runs as a keeper and its launcher until the driver is done or dead.
 pub fn keep(driver: Pid, setup: Setup, fds: [OwnedFd; 6]) -> io::Result<()> {
     let [requests, replies, samples, orders, stdout, stderr] = fds.map(descriptor::move_up);
-    let device = |path| Ok::<_, io::Error>(descriptor::move_up(File::options().write(true).open(path)?.into())?);
+    let device =
+        |path| Ok::<_, io::Error>(descriptor::move_up(File::options().write(true).open(path)?.into())?);
     let (null, zero) = (device("/dev/null")?, device("/dev/zero")?);
     let pipes = Pipes { samples: samples?, orders: orders?, stdout: stdout?, stderr: stderr?, null, zero };
     let (requests, mut replies) = (File::from(requests?), File::from(replies?));

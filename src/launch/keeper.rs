@@ -54,7 +54,9 @@ pub fn fork_early_keeper() -> Option<EarlyKeeper> {
             setpgid(Pid::this(), Pid::this())?;
             Ok(())
         });
-        std::process::exit(helper::exit_code(served.and_then(|()| helper::keep(driver, Setup::default(), theirs))).into());
+        std::process::exit(
+            helper::exit_code(served.and_then(|()| helper::keep(driver, Setup::default(), theirs))).into(),
+        );
     };
     (keeper.pid, keeper.is_awaited_later) = (Some(child), true);
     EARLY.set(Some(keeper));
@@ -77,7 +79,9 @@ impl Keeper {
         match keeper.replies.read_exact(bytemuck::bytes_of_mut(&mut ready)) {
             Ok(()) => Ok((keeper, ready)),
             // A keeper that cannot start exits with the number of its error.
-            Err(error) => Err(keeper.wait().filter(|&code| code != 0).map_or(error, io::Error::from_raw_os_error)),
+            Err(error) => {
+                Err(keeper.wait().filter(|&code| code != 0).map_or(error, io::Error::from_raw_os_error))
+            }
         }
     }
 
@@ -102,13 +106,28 @@ impl Keeper {
             their_stdout.into(),
             their_stderr.into(),
         ];
-        Ok((Self { pid: None, is_awaited_later: false, requests, replies, samples, orders, unread_orders, stdout, stderr }, theirs))
+        Ok((
+            Self {
+                pid: None,
+                is_awaited_later: false,
+                requests,
+                replies,
+                samples,
+                orders,
+                unread_orders,
+                stdout,
+                stderr,
+            },
+            theirs,
+        ))
     }
 
     fn spawn(setup: Setup) -> io::Result<Self> {
         let (mut keeper, theirs) = Self::pipes()?;
         let numbers = theirs.each_ref().map(AsRawFd::as_raw_fd);
-        let arguments = [Pid::this().as_raw(), setup.freeze_layout.into(), setup.own_session.into()].into_iter().chain(numbers);
+        let arguments = [Pid::this().as_raw(), setup.freeze_layout.into(), setup.own_session.into()]
+            .into_iter()
+            .chain(numbers);
         let mut command = Command::new("/proc/self/exe");
         command.arg0("benchdrive").arg(HELPER_ARGUMENT).args(arguments.map(|number| number.to_string()));
         // In its own group, it outlives a SIGKILL to the driver's and can clean up after it.

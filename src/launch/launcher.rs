@@ -279,7 +279,8 @@ impl Launcher {
         if printed || last {
             drain(&self.keeper.stdout, &mut self.buffer, |chunk| running.stdout.add(chunk))?;
         }
-        let errors = drain(&self.keeper.stderr, &mut self.buffer, |chunk| extend_tail(&mut running.stderr, chunk))?;
+        let errors =
+            drain(&self.keeper.stderr, &mut self.buffer, |chunk| extend_tail(&mut running.stderr, chunk))?;
         running.stderr_bytes += errors;
         self.watch_stderr |= errors >= self.buffer.len() / 2;
         Ok(())

@@ -28,13 +28,18 @@ fn check_unowned(fd: RawFd) -> nix::Result<()> {
 pub fn inherit(fd: RawFd) -> nix::Result<OwnedFd> {
     check_unowned(fd)?;
     // SAFETY: the call fails unless the descriptor is open, and nothing else owns it.
-    unsafe { Errno::result(libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC)).map(|_| OwnedFd::from_raw_fd(fd)) }
+    unsafe {
+        Errno::result(libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC)).map(|_| OwnedFd::from_raw_fd(fd))
+    }
 }
 
 /// Moves a descriptor above the numbers that a shell can name.
 pub fn move_up(fd: OwnedFd) -> nix::Result<OwnedFd> {
     // SAFETY: the duplicate is new, so this is its only owner.
-    unsafe { Errno::result(libc::fcntl(fd.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 32)).map(|moved| OwnedFd::from_raw_fd(moved)) }
+    unsafe {
+        Errno::result(libc::fcntl(fd.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 32))
+            .map(|moved| OwnedFd::from_raw_fd(moved))
+    }
 }
 
 /// Leaves a copy of `fd` open as `number` for every later child.

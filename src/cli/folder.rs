@@ -1,0 +1,56 @@
+//! Where a campaign's evidence goes. Without `--out` it stays in memory, until the campaign turns out
+//! to be worth keeping.
+
+use crate::evidence::{self, Error, Store};
+use crate::record::Evidence;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// A campaign that took longer is too dear to throw away.
+const WORTH_KEEPING: Duration = Duration::from_secs(60);
+
+pub struct Folder {
+    on_disk: Option<(PathBuf, Store)>,
+    pub is_named: bool,
+    /// When the evidence is due to go to a temporary folder.
+    keep_from: Option<Instant>,
+}
+
+impl Folder {
+    pub fn named(path: PathBuf, store: Store) -> Self {
+        Self { on_disk: Some((path, store)), is_named: true, keep_from: None }
+    }
+
+    pub fn unnamed() -> Self {
+        Self { on_disk: None, is_named: false, keep_from: Some(Instant::now() + WORTH_KEEPING) }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.on_disk.as_ref().map(|(path, _)| path.as_path())
+    }
+
+    /// Does nothing while the evidence is only in memory.
+    pub fn write(&mut self, write: impl FnOnce(&mut Store) -> Result<(), Error>) -> Result<(), Error> {
+        self.on_disk.as_mut().map_or(Ok(()), |(_, store)| write(store))
+    }
+
+    /// Puts the evidence into a temporary folder, unless it is on disk already.
+    pub fn keep(&mut self, evidence: &Evidence) -> Result<(), Error> {
+        if self.on_disk.is_none() {
+            let cannot_create =
+                |source| Error::Io { action: "create a folder in", path: std::env::temp_dir(), source };
+            let folder = evidence::private_folder().map_err(cannot_create)?;
+            let store = Store::create(folder.path(), evidence)?;
+            self.on_disk = Some((folder.keep(), store));
+        }
+        Ok(())
+    }
+
+    /// Keeps the evidence of a long campaign, so that even a SIGKILL does not lose it.
+    pub fn keep_if_long(&mut self, evidence: &Evidence) {
+        if self.keep_from.take_if(|from| Instant::now() >= *from).is_some() {
+            // Nobody asked for the folder, so the campaign goes on without it.
+            let _ = self.keep(evidence);
+        }
+    }
+}

@@ -72,7 +72,7 @@ pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
 pub fn command_paths(plan: &Plan, condition: &Condition) -> Vec<PathBuf> {
     let mut reader = Reader::new(plan, condition);
     reader.paths.extend(find_executable(plan, condition));
-    reader.read_words(condition.argv[1..].iter().map(|word| word.as_os_str()));
+    reader.read_words(condition.argv.iter().map(|word| word.as_os_str()), 1);
     // A variable may name code, as LD_PRELOAD does. It may also name a key, whose hash is private.
     let values = condition.env.values().flat_map(|value| value.split([':', ' ']));
     reader
@@ -84,105 +84,167 @@ pub fn command_paths(plan: &Plan, condition: &Condition) -> Vec<PathBuf> {
 /// Every path that some lines of shell may name, if they run as the condition's command does.
 pub fn script_paths(plan: &Plan, condition: &Condition, script: &str) -> Vec<PathBuf> {
     let mut reader = Reader::new(plan, condition);
-    reader.read_script(script);
+    reader.read_script(script, true);
     reader.finish()
 }
 
 struct Reader<'a> {
     condition: &'a Condition,
-    /// The folder that relative paths start from. A `cd` moves it.
-    folder: PathBuf,
-    /// The folder that the command starts in, to which a subshell's end returns.
-    start: &'a Path,
+    /// Each folder that a relative path may start from: the command's own, and those of its `cd`s.
+    folders: Vec<PathBuf>,
     paths: Vec<PathBuf>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(plan: &'a Plan, condition: &'a Condition) -> Self {
-        let start = directory(plan, condition);
-        Self { condition, folder: start.into(), start, paths: Vec::new() }
+    fn new(plan: &Plan, condition: &'a Condition) -> Self {
+        Self { condition, folders: vec![directory(plan, condition).into()], paths: Vec::new() }
     }
 
     fn finish(self) -> Vec<PathBuf> {
         self.paths.iter().map(|path| path.components().collect()).unique().collect()
     }
 
-    fn read_words<'w>(&mut self, words: impl IntoIterator<Item = &'w OsStr>) {
-        let mut previous = "";
-        for word in words {
+    /// The first `known` words only tell what the others are given to.
+    fn read_words<'w>(&mut self, words: impl IntoIterator<Item = &'w OsStr>, known: usize) {
+        let (mut previous, mut has_shell) = ("", false);
+        for (at, word) in words.into_iter().enumerate() {
             let text = word.to_str().unwrap_or_default();
             match previous {
+                _ if at < known => {}
                 // What follows it is written, not read.
                 ">" => {}
-                "cd" => self.folder.push(word),
-                // A shell is given a line with -c, or with several flags at once, as in -ec.
-                flag if flag.starts_with('-') && flag.ends_with('c') => {
-                    self.add(word);
-                    self.read_script(text);
-                }
-                "-m" => {
-                    self.add(word);
-                    self.add(format!("{}.py", text.replace('.', "/")).as_ref());
-                }
-                _ => self.add(word),
+                "cd" | "-C" => self.enter(word),
+                // An interpreter is given a script with -c, or with several flags at once, as in -ec.
+                flag if flag.starts_with('-') && flag.ends_with('c') => self.read_script(text, has_shell),
+                "-m" => self.add_path(format!("{}.py", text.replace('.', "/")).as_ref()),
+                _ => {}
             }
-            // A file may be joined to its option, as in --file=NAME, if=NAME, -fNAME and @NAME.
-            let joined = text.split_once(['=', '@']).map(|(_, name)| name);
-            if let Some(name) = joined.or_else(|| text.strip_prefix('-')?.get(1..)) {
-                self.add_path(name.as_ref());
+            if at >= known && previous != ">" {
+                self.add(word);
             }
+            has_shell |= text.ends_with("sh");
             previous = text;
         }
     }
 
-    fn read_script(&mut self, script: &str) {
+    fn read_script(&mut self, script: &str, is_shell: bool) {
         let spaced = script.replace(OPERATORS, " ").replace('>', " > ");
         // An operator may be a part of a quoted name, so the script is also read as it stands.
         let quoted = script.contains(['\'', '"', '\\']).then_some(script);
-        let folder = self.folder.clone();
         for text in [spaced.as_str()].into_iter().chain(quoted) {
             let words = shell_words::split(text)
                 .unwrap_or_else(|_| text.split([' ', '\t', '\n', '\'', '"']).map(String::from).collect());
-            let words = words.iter().flat_map(|word| self.expand(word)).collect_vec();
-            self.read_words(words.iter().map(OsString::as_os_str));
-            self.folder.clone_from(&folder);
+            let words = words.iter().map(|word| self.expand_variables(word)).collect_vec();
+            self.read_words(words.iter().map(OsStr::new), 0);
+            for word in words.iter().filter(|_| is_shell) {
+                self.add_matches(word, script);
+            }
         }
     }
 
-    /// What a shell makes of `~`, variables and wildcards in a word.
-    fn expand(&self, word: &str) -> Vec<OsString> {
+    /// What a shell makes of `~` and of variables in a word.
+    fn expand_variables(&self, word: &str) -> String {
         let word = word.strip_prefix("~/").map_or(word.into(), |rest| format!("$HOME/{rest}"));
         let mut pieces = word.split('$');
         let mut expanded = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces.map(|piece| piece.trim_start_matches('{')) {
             let end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
             let (name, rest) = piece.split_at(end);
-            let value = if name == "PWD" { Some(self.start.into()) } else { variable(self.condition, name) };
+            let value = if name == "PWD" {
+                Some(self.folders[0].clone().into())
+            } else {
+                variable(self.condition, name)
+            };
             // What a variable holds is not expanded again.
             expanded += &value.unwrap_or_default().to_string_lossy().replace('$', "");
             expanded += rest.trim_start_matches('}');
         }
-        // A wildcard in a folder's name could take minutes to follow.
-        let (folder, name) = expanded.rsplit_once('/').unwrap_or((".", &expanded));
-        let pattern = name.contains(['*', '?', '[']).then(|| glob::Pattern::new(name).ok()).flatten();
-        let matches = pattern.into_iter().flat_map(|pattern| {
-            let entries = std::fs::read_dir(self.folder.join(folder)).into_iter().flatten().flatten();
-            entries.filter(move |entry| pattern.matches(&entry.file_name().to_string_lossy()))
-        });
-        let matches = matches.map(|entry| entry.path().into_os_string()).sorted().collect_vec();
-        if matches.is_empty() { vec![expanded.into()] } else { matches }
+        expanded
     }
 
-    /// Adds a word as a path, and as a program on the PATH, since `env` or `xargs` may run it.
+    /// Adds the files that a word of `script` matches. A wildcard in a folder's name is not followed,
+    /// since that could take minutes.
+    fn add_matches(&mut self, word: &str, script: &str) {
+        let (folder, name) = word.rsplit_once('/').unwrap_or((".", word));
+        let is_wildcard = |(at, _)| {
+            let (before, after) = (&script[..at], &script[at + name.len()..]);
+            let is_quoted = before.ends_with(['\\', '$']) || shell_words::split(before).is_err();
+            let is_arithmetic = before.matches("((").count() > before.matches("))").count();
+            !(is_quoted || is_arithmetic || after.starts_with(')') && after.contains("esac"))
+        };
+        if name.contains(['*', '?', '['])
+            && script.match_indices(name).any(is_wildcard)
+            && let Ok(pattern) = glob::Pattern::new(name)
+        {
+            let entries =
+                self.folders.iter().flat_map(|start| start.join(folder).read_dir()).flatten().flatten();
+            let matches = entries.filter(|entry| pattern.matches(&entry.file_name().to_string_lossy()));
+            self.paths.extend(matches.map(|entry| entry.path()).sorted());
+        }
+    }
+
+    fn enter(&mut self, folder: &OsStr) {
+        let found = self.folders.iter().flat_map(|start| start.join(folder).canonicalize());
+        self.folders = self.folders.iter().cloned().chain(found.filter(|it| it.is_dir())).unique().collect();
+    }
+
     fn add(&mut self, word: &OsStr) {
         self.add_path(word);
-        let bytes = word.as_encoded_bytes();
-        if bytes.first().is_some_and(u8::is_ascii_alphabetic) && !bytes.contains(&b'/') {
-            self.paths.extend(search_path(self.condition, self.start, word));
+        let text = word.to_str().unwrap_or_default();
+        // A file may be joined to its option, as in --file=NAME, if=NAME, -fNAME and @NAME.
+        let joined = text.split_once(['=', '@']).map(|(_, name)| name);
+        if let Some(name) = joined.or_else(|| text.strip_prefix('-')?.get(1..)) {
+            self.add_path(name.as_ref());
+        } else if text.contains(char::is_alphabetic) && !text.contains(['/', ' ']) {
+            // It may be a program that `env`, `xargs` or a shell runs.
+            self.paths.extend(search_path(self.condition, &self.folders[0], word));
         }
     }
 
     fn add_path(&mut self, word: &OsStr) {
-        self.paths.extend([self.start.join(word), self.folder.join(word)]);
+        self.paths.extend(self.folders.iter().map(|folder| folder.join(word)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The files that a command names, of `a.c`, `b c`, `one/p` and `two/p`.
+    fn named(line: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for name in ["a.c", "b c", "one/p", "two/p"].map(|name| root.join(name)) {
+            std::fs::create_dir_all(name.parent().unwrap()).unwrap();
+            std::fs::write(name, "").unwrap();
+        }
+        let argv = shell_words::split(line).unwrap().into_iter().map(Into::into).collect();
+        let condition = Condition { argv, ..Condition::default() };
+        let paths = command_paths(&Plan { directory: root.clone().into(), ..Plan::default() }, &condition);
+        let files =
+            paths.iter().filter(|path| path.is_file()).filter_map(|path| path.strip_prefix(&root).ok());
+        files.map(|path| path.display()).join(",")
+    }
+
+    #[test]
+    fn a_file_is_found_however_it_is_written() {
+        assert_eq!(named("tool if=a.c '@b c' -fone/p"), "a.c,b c,one/p");
+        assert_eq!(named(r#"bash -ec 'one/p<a.c|cat "b c"'"#), "one/p,a.c,b c");
+        assert_eq!(named("sh -c '(cd one; ./p); (cd two && ./p)'"), "one/p,two/p");
+        assert_eq!(named(r#"sh -c 'cat "$PWD"/*.c ${PWD}/one/p'"#), "one/p,a.c");
+        assert_eq!(named("sh -c 'echo $(cat *)'"), "a.c,b c");
+    }
+
+    #[test]
+    fn what_a_shell_would_not_read_is_not_named() {
+        for line in [
+            "sh -c 'echo $((2 * 3)) $* >a.c'",
+            r#"sh -c 'find . -name "*.c"; expr 2 \* 3'"#,
+            "sh -c 'case x in *) ;; esac'",
+            "python3 -c 'x = 2 * 3'",
+            "ls *.c",
+        ] {
+            assert_eq!(named(line), "", "{line}");
+        }
     }
 }

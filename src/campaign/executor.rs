@@ -158,6 +158,7 @@ impl<'a> Executor<'a> {
                 self.runner.profiles[condition].command = None;
             }
             let failure = self.hook_before(Kind::Setup, planned)?;
+            self.watch.after_setup(&plan, condition);
             self.results.finished.extend(failure.map(Finished::from));
         }
         Ok(!self.results.has_failure())

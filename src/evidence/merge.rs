@@ -39,10 +39,11 @@ fn sources(shard: &Evidence) -> BTreeSet<(&String, &String)> {
 
 /// The files that the commands name, and that two shards found with different contents.
 fn unlike_files<'a>(ours: &'a Config, theirs: &'a Config) -> impl Iterator<Item = String> + 'a {
-    // A tool on the PATH may differ between machines, as their libraries do.
+    // The system's own tools may differ between machines, as their libraries do.
+    let is_system = |path: &std::path::Path| path.starts_with("/usr") || path.starts_with("/bin");
     let hashes = [ours, theirs].into_iter().flat_map(|config| &config.files);
-    let own = hashes
-        .filter(|file| file.sha256.is_some() && !file.built && !file.path.as_path().starts_with("/usr"));
+    let own =
+        hashes.filter(move |file| file.sha256.is_some() && !file.built && !is_system(file.path.as_path()));
     let versions = own.map(|file| (file.condition, file.path.to_string(), &file.sha256)).unique();
     versions.map(|(condition, path, _)| (condition, path)).duplicates().map(|(_, path)| path).unique()
 }

@@ -9,7 +9,6 @@ mod read;
 mod replace;
 mod store;
 
-pub use crate::sys::file_sha256;
 pub use config::{campaign_id, make_public, plan_differences};
 pub use manifest::{Emit, check_unaltered, restore_derived, seal, verify};
 pub use merge::merge;

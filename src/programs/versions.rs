@@ -31,7 +31,7 @@ impl Hashes {
         condition: &Condition,
         versions: impl Iterator<Item = &'a FileVersion>,
     ) -> Vec<String> {
-        let paths = paths_by_name(plan, condition);
+        let paths = std::cell::LazyCell::new(|| paths_by_name(plan, condition));
         let mut is_same = |version: &FileVersion| {
             let path = paths.get(version.path.as_path())?;
             let stamp = Stamp::of(path)?;

@@ -57,6 +57,8 @@ struct Subject {
     executable: Option<Executable>,
     /// The versions that an earlier session measured, until they have been compared.
     earlier: Vec<FileVersion>,
+    /// The programs that its setup left, where other setups run before its first launch.
+    set_up: Vec<FileVersion>,
     /// Two of its setups have built the same programs.
     builds_repeat: bool,
 }
@@ -104,6 +106,28 @@ impl Watch {
         self.accept_writes(Writer::Hook, None);
         self.subject(at).is_listed = false;
         outcome
+    }
+
+    /// In interleaved order all setups come first, so a later one may overwrite this one's program.
+    pub fn after_setup(&mut self, plan: &Plan, at: usize) {
+        let condition = &plan.conditions[at];
+        let mut setups = plan.conditions.iter().map(|it| (&it.hooks.setup, &it.directory, &it.env));
+        if plan.order == Order::Interleaved
+            && condition.hooks.setup.is_some()
+            && condition.hooks.prepare.is_none()
+            && !setups.all_equal()
+        {
+            let programs = launch_paths(plan, condition).into_iter().filter(|path| named::is_program(path));
+            let version = |path: PathBuf| {
+                let sha256 = Some(self.hashes.read(&path, Stamp::of(&path)?)?);
+                Some(FileVersion {
+                    path: stored_name(plan, condition, &path),
+                    sha256,
+                    ..FileVersion::default()
+                })
+            };
+            self.subject(at).set_up = programs.filter_map(version).collect();
+        }
     }
 
     /// A condition's warm-ups count as its first launch. Without any, its first measured one does.
@@ -305,6 +329,14 @@ impl Watch {
     /// Holds what a condition's hooks have just built against what its earlier launches ran.
     fn compare_builds(&mut self, plan: &Plan, at: usize) -> Result<(), Error> {
         let (condition, subject) = (&plan.conditions[at], self.subjects.entry(at).or_default());
+        if let [name, ..] =
+            &self.hashes.changed(plan, condition, std::mem::take(&mut subject.set_up).iter())[..]
+        {
+            return Err(Error::Refused(format!(
+                "one command's setup overwrote {name}, which another runs, so one version would be compared \
+                 with itself. Build each under a name of its own, or use --order grouped"
+            )));
+        }
         let mut changed = Vec::new();
         if subject.phase == Some(Phase::Measured) {
             let built = subject.files.iter().map(|(_, version)| version).filter(|version| version.built);

@@ -152,3 +152,12 @@ fn shards_of_two_versions_are_not_merged() {
     desk.bare("-k 4 --seed 1 --shard 2/2 -S './p | cat' --out two").exits(0);
     desk.bare("merge one two --out all").exits(2).says("differ: ./p");
 }
+
+#[test]
+fn interleaved_setups_that_build_one_file_differently_are_refused() {
+    let desk = with_program();
+    let run =
+        |setup| desk.bare(&format!("-k 2 --order interleaved -L v 1,2 --setup '{setup}' './built {{v}}'"));
+    run("cp p built; echo : {v} >>built").exits(2).says("overwrote ./built");
+    run("cp p built; : {v}").exits(0);
+}

@@ -41,7 +41,6 @@ impl Targets {
     /// Refuses a program, a part of the evidence, and a file that is a target already. `folder` is
     /// where new evidence will go.
     pub fn add(&mut self, flag: &str, path: &Path, folder: Option<&Path>) -> Result<(), Error> {
-        let Some(id) = file_id(path) else { return Ok(()) };
         let named = format!("--{flag} {}", path.display());
         let executable = path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0 && file.len() > 0);
         if executable && !is_result(path) {
@@ -49,13 +48,15 @@ impl Targets {
                 "{named} would overwrite a program. --{flag} takes the name of a file to write, before the commands"
             )));
         }
-        let real = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
-        let parent = real.parent().unwrap_or(&real);
-        let is_new_folder = folder.is_some_and(|it| it.canonicalize().ok() == parent.canonicalize().ok());
-        if evidence::is_own_file(&real) && (is_new_folder || evidence::is_campaign(parent)) {
+        let real =
+            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
+        let file = real(path);
+        let parent = file.parent().unwrap_or(&file);
+        let is_new_folder = folder.is_some_and(|folder| real(folder) == real(parent));
+        if evidence::is_own_file(&file) && (is_new_folder || evidence::is_campaign(parent)) {
             return Err(Error::Usage(format!("{named} would overwrite the evidence; name another file")));
         }
-        match self.0.insert(id, named.clone()) {
+        match file_id(path).and_then(|id| self.0.insert(id, named.clone())) {
             Some(other) => {
                 Err(Error::Usage(format!("{other} and {named} would both be written to one file; name two")))
             }
@@ -84,8 +85,8 @@ impl Targets {
     }
 
     /// Spares whatever a plan reads or writes, from these targets and from its own `--output` files.
-    /// `settings` are the files that its settings came from.
-    pub fn spare_plan(&self, plan: &Plan, settings: &[PathBuf], folder: Option<&Path>) -> Result<(), Error> {
+    /// `others` are files that it needs but does not name, such as its preset.
+    pub fn spare_plan(&self, plan: &Plan, others: &[PathBuf], folder: Option<&Path>) -> Result<(), Error> {
         let inside = |condition: &Condition, path: &Path| programs::directory(plan, condition).join(path);
         let mut outputs = Self::default();
         for condition in &plan.conditions {
@@ -103,7 +104,7 @@ impl Targets {
             [(self, true), (&outputs, false)].into_iter().filter(|it| !it.0.0.is_empty())
         {
             targets.spare("the suite", plan.suite.iter().map(|suite| here.join(suite.as_path())))?;
-            targets.spare("a file of settings", settings)?;
+            targets.spare("read by this run", others)?;
             targets
                 .spare("one of the --sources", plan.sources.iter().map(|path| here.join(path.as_path())))?;
             for condition in &plan.conditions {
@@ -123,7 +124,7 @@ impl Targets {
                 // A hook may well check or remove what its command wrote.
                 let hooks = condition.hooks.scripts().filter(|_| hooks_count);
                 let paths = hooks.flat_map(|script| programs::script_paths(plan, condition, script));
-                targets.spare("named by a hook", paths.filter(|path| path.exists() && !is_result(path)))?;
+                targets.spare("named by a hook", paths.filter(|path| path.exists()))?;
             }
         }
         Ok(())

@@ -97,8 +97,15 @@ fn run(
     let outputs = shared.outputs.check(shared.out.as_deref())?;
     // The digests that a run requires may be written again by it.
     let digests = settings.kernels.digests.iter().filter(|_| !outputs.writes_digests());
-    let read: Vec<_> =
-        settings.machine.preset.iter().chain(digests).filter(|it| it.exists()).cloned().collect();
+    let mut read: Vec<_> = settings.machine.preset.iter().chain(digests).cloned().collect();
+    read.extend(
+        settings
+            .commands
+            .build
+            .iter()
+            .flat_map(|script| programs::script_paths(&plan, &plan.conditions[0], script)),
+    );
+    read.retain(|path| path.exists());
     outputs.targets.spare_plan(&plan, &read, shared.out.as_deref())?;
 
     let inputs = Inputs::copy(&mut plan)?;

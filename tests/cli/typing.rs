@@ -92,7 +92,7 @@ fn no_file_that_a_run_needs_is_overwritten() {
     let desk = saying();
     let suite = "commands = 'true'\nprocesses = 1";
     desk.script("old", "true").write("data", "kept").write("in/s.toml", suite).write("p.toml", "seed = 1");
-    desk.shell("ln -s data soft; ln data hard; ln -s new.json dangling").exits(0);
+    desk.write("seed.json", "{}").shell("ln -s data soft; ln data hard; ln -s new.json dangling").exits(0);
     let before = ["old", "say", "data", "in/s.toml", "p.toml"].map(|name| (name, desk.read(name)));
     for line in [
         "--json ./old ./say",
@@ -107,6 +107,9 @@ fn no_file_that_a_run_needs_is_overwritten() {
         "--json new.json -S './say >new.json'",
         "--json hard --input data ./say",
         "--json data --prepare 'cp data copy' ./say",
+        "--json seed.json --prepare 'cp seed.json work.json' ./say",
+        "--json data --revisions HEAD --build 'make -f data' ./say",
+        "--output ./new/raw.jsonl --out new ./say",
         "--output ./soft './say data'",
         "--json p.toml --preset p.toml ./say",
         "--json built --setup 'cp say built' ./built",
@@ -116,7 +119,9 @@ fn no_file_that_a_run_needs_is_overwritten() {
         "suite in/s.toml --export-html in/s.toml",
         "suite in/s.toml --output ./s.toml",
     ] {
-        desk.run(line).exits(2);
+        let ran = desk.run(line).exits(2);
+        let causes = ["would overwrite", "to one file", "is a command", "Not a directory"];
+        assert!(causes.iter().any(|cause| ran.mentions(cause)), "{line}: {}", ran.err);
         assert!(before.iter().all(|(name, text)| desk.read(name) == *text), "{line}");
         assert!(!desk.path("log").exists() && !desk.path("new.json").exists(), "{line}");
     }

@@ -62,8 +62,13 @@ fn dataset_and_resources(plan: &Plan, condition: &Condition) -> String {
     dataset.into_iter().chain(resources).join(" ")
 }
 
+/// How two rows' launches pair up. Only rows of one group are sure to share their blocks.
+pub(super) fn pairing(report: &Report, column: &Column, rows: [usize; 2]) -> Pairing {
+    column.pairing(rows, report.rows[rows[0]].group == report.rows[rows[1]].group)
+}
+
 fn contrast(report: &Report, column: &Column, label: &str, rows: [usize; 2]) -> Option<Contrast> {
-    let pairing = column.pairing(rows, report.rows[rows[0]].group == report.rows[rows[1]].group);
+    let pairing = pairing(report, column, rows);
     let change = column.change(rows, pairing, ALPHA)?;
     Some(Contrast {
         label: label.into(),

@@ -1,7 +1,7 @@
 //! Rows that differ in a numeric parameter in; their curves, and where those cross, out.
 
 use super::comparison::Column;
-use super::matrix::{describe_without, timed};
+use super::matrix::{describe_without, pairing, timed};
 use super::{ALPHA, Crossover, Curve, Interval, Report, Row, Sweep, SweepPoint, Verdict, gather};
 use crate::record::{Axis, Condition, Plan, Role, numeric};
 use itertools::Itertools;
@@ -71,7 +71,7 @@ fn point(at: usize, row: &Row, parameter: &str, per_unit: bool) -> Option<SweepP
     })
 }
 
-/// Between each two neighbouring points with opposite verdicts. Points with no verdict are passed over.
+/// Two curves cross between each two neighbouring points with opposite verdicts. Points with no verdict are passed over.
 fn crossovers(report: &Report, time: &Column, first: &Curve, second: &Curve) -> Vec<Crossover> {
     // The level holds for the curve as a whole, as far as the number of blocks allows.
     let strictest = 2.0 / (report.campaigns[0].launches as f64).exp2();
@@ -80,8 +80,7 @@ fn crossovers(report: &Report, time: &Column, first: &Curve, second: &Curve) -> 
     let decided = shared.filter_map(|points| {
         let (own, other) = points.both()?;
         let rows = [own.row, other.row];
-        let pairing = time.pairing(rows, report.rows[own.row].group == report.rows[other.row].group);
-        let change = time.change(rows, pairing, alpha)?;
+        let change = time.change(rows, pairing(report, time, rows), alpha)?;
         matches!(change.verdict, Verdict::Faster | Verdict::Slower).then_some((own, change.ratio.ln()))
     });
     let crossing = |((from, before), (to, after)): ((&SweepPoint, f64), (&SweepPoint, f64))| {

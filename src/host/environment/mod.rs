@@ -46,8 +46,8 @@ pub fn environment(
     let tools = || software::tools(directory, &executables);
     let programs = || software::executables(&executables, &privacy);
     let (mut software, git) = std::thread::scope(|threads| {
-        let git = meanwhile(threads, &git);
-        let probes = [meanwhile(threads, &tools), meanwhile(threads, &programs)];
+        let git = meanwhile(threads, git);
+        let probes = [meanwhile(threads, tools), meanwhile(threads, programs)];
         let mut facts = software::sources(&resolved(sources), &privacy)?;
         facts.extend(probes.into_iter().flat_map(|probe| probe()));
         Ok((facts, git()))

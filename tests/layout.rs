@@ -17,7 +17,7 @@ const IMPORTS: [(&str, &[&str]); 14] = [
     ("campaign", &["record", "sys", "protocol", "programs", "host", "launch"]),
     ("import", &["record"]),
     ("analysis", &["record", "stats"]),
-    ("schedule", &["record", "analysis"]),
+    ("schedule", &["record", "stats", "analysis"]),
     ("render", &["record", "analysis"]),
 ];
 

@@ -6,19 +6,9 @@
 use super::tally::Tally;
 use crate::analysis::{self, Standing};
 use crate::record::{Config, Launch, Order, Plan};
-
-/// An interval is narrow once it reaches this share of the margin. Equal programs are then usually
-/// shown to be equivalent.
-const SHARE_OF_MARGIN: f64 = 0.6;
-/// It is also narrow at this share of the change, which then has about two correct digits.
-const SHARE_OF_CHANGE: f64 = 0.05;
-/// A default run does not stop on width before it has this many blocks, or has spent
-/// [`FLOOR_SECONDS`] on each condition. A few blocks can be narrow by luck, and miss rare stalls.
-const FLOOR_BLOCKS: u32 = 80;
-const FLOOR_SECONDS: f64 = 0.5;
-/// A suspicion of rare, large costs may stretch a default budget by this factor, since it takes
-/// several of them to prove anything.
-const STRETCH_FOR_RARE_COSTS: f64 = 3.0;
+use crate::stats::constants::{
+    FLOOR_BLOCKS, FLOOR_SECONDS, SHARE_OF_CHANGE, SHARE_OF_MARGIN, STRETCH_FOR_RARE_COSTS,
+};
 
 /// The measured launches of each condition (in each round), where no clock decides that.
 pub fn fixed_count(Config { plan, schedule, .. }: &Config) -> Option<u32> {

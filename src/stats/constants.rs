@@ -67,6 +67,23 @@ pub const FALSE_STEPS: f64 = 0.01;
 
 // Stopping
 
+/// An interval is narrow once it reaches this share of the margin. Equal programs are then usually
+/// shown to be equivalent.
+pub const SHARE_OF_MARGIN: f64 = 0.6;
+
+/// It is also narrow at this share of the change, which then has about two correct digits.
+pub const SHARE_OF_CHANGE: f64 = 0.05;
+
+/// A default run does not stop on width before it has this many blocks, or has spent
+/// [`FLOOR_SECONDS`] on each condition. A few blocks can be narrow by luck, and miss rare stalls.
+pub const FLOOR_BLOCKS: u32 = 80;
+
+pub const FLOOR_SECONDS: f64 = 0.5;
+
+/// A suspicion of rare, large costs may stretch a default budget by this factor, since it takes
+/// several of them to prove anything.
+pub const STRETCH_FOR_RARE_COSTS: f64 = 3.0;
+
 /// No run stops on what it sees before this many blocks. Fewer say little of their own spread.
 pub const FIRST_LOOK: u32 = 10;
 

@@ -40,7 +40,7 @@ impl From<(f64, f64)> for Interval {
 }
 
 /// A ratio, its interval and what they come to, as in a [`Comparison`](super::Comparison).
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Change {
     pub ratio: f64,
     pub interval: Option<Interval>,

@@ -2,7 +2,7 @@
 
 use super::comparison::{Column, Pairing};
 use super::{
-    ALPHA, Best, Contrast, Estimate, Matrix, Report, Row, Scaling, ScalingPoint, Status, Throughput,
+    ALPHA, Best, Contrast, Estimate, Matrix, Rate, Report, Row, Scaling, ScalingPoint, Status, Throughput,
     VarianceSplit, Verdict, gather,
 };
 use crate::record::{Axis, Better, Condition, Placement, Plan, Role};
@@ -159,8 +159,8 @@ fn throughput(report: &Report, plan: &Plan) -> Vec<Throughput> {
             .flatten();
         let amount = |row: &Row| stated.and(row.work.as_ref()).map_or(1.0, |work| work.amount);
         let unit = stated.unwrap_or(if rows[0].1.kernel { "iteration" } else { "launch" }).into();
-        let rates = rows.iter().map(|&(at, row, seconds)| (at, amount(row) / seconds)).collect();
-        Throughput { label, workers, unit, rates }
+        let rates = rows.iter().map(|&(row, it, seconds)| Rate { row, per_second: amount(it) / seconds });
+        Throughput { label, workers, unit, rates: rates.collect() }
     };
     gather(placed).into_iter().map(table).collect()
 }

@@ -2,7 +2,8 @@
 //!
 //! Every number is finite and in its metric's base unit; one that the data cannot give is `None`.
 //! A `usize` named for a row is a position in [`Report::rows`]. Names, commands, reasons and units
-//! are users' text, which each renderer escapes for its own format.
+//! are users' text, which each renderer escapes for its own format. The fields of a type that derives
+//! `Serialize` are keys of `--json`, so renaming one breaks its readers.
 
 use super::{Caveat, Change, Interval, Matrix, MetricInfo, Verdict};
 use crate::record::{
@@ -73,16 +74,19 @@ impl Report {
 }
 
 /// How one campaign was run.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Campaign {
     /// With the plan, and the schedule's CPU choice, launch floor and shell start-up.
+    #[serde(skip)]
     pub config: Config,
+    #[serde(skip)]
     pub environment: Option<Environment>,
     /// When its first session started, in RFC 3339. Empty where that is not known.
     pub started: String,
     /// The fingerprint of each unlike machine that measured, in order of first use.
     pub machines: Vec<String>,
     /// Each control once. One that any session lacked is not `applied`.
+    #[serde(skip)]
     pub controls: Vec<ControlReport>,
     /// How counters were counted, such as `valgrind`.
     pub counting: Option<String>,
@@ -196,8 +200,9 @@ pub struct RowGroup {
 }
 
 /// One metric of one row. Each launch gives one value, the median of its samples.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Estimate {
+    #[serde(skip)]
     pub metric: String,
     pub median: f64,
     /// At 95%. `None` below 6 launches.
@@ -212,8 +217,10 @@ pub struct Estimate {
     pub p95: f64,
     pub outliers: Outliers,
     /// One for each launch, in launch order. Never empty.
+    #[serde(skip)]
     pub points: Vec<Point>,
     /// The samples within each of `points`. Empty where a launch is one sample.
+    #[serde(skip)]
     pub spreads: Vec<Spread>,
     /// Only a shown metric has any.
     pub caveats: Vec<Caveat>,
@@ -256,7 +263,7 @@ pub struct Spread {
 }
 
 /// One metric of a row, against its group's baseline.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Comparison {
     pub baseline: usize,
     pub candidate: usize,
@@ -278,9 +285,11 @@ pub struct Comparison {
     /// The median of candidate less baseline over the blocks; unpaired, that of the two medians.
     pub difference: f64,
     /// At 95%. `None` for unpaired data, and below 6 blocks.
+    #[serde(skip)]
     pub difference_interval: Option<Interval>,
     /// A metric that is not shown has only those that withhold its verdict.
     pub caveats: Vec<Caveat>,
+    #[serde(skip)]
     pub(crate) judged: Judged,
 }
 
@@ -306,7 +315,7 @@ pub(crate) struct Judged {
     pub measured: Option<Interval>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Gate {
     /// The worst of its findings.
     pub outcome: GateOutcome,
@@ -329,11 +338,12 @@ pub enum GateOutcome {
     Regression,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub outcome: GateOutcome,
     /// Whether it fails the build. Only an undecided finding may leave the exit status at 0.
     pub fails: bool,
+    #[serde(rename = "name")]
     pub row: Option<usize>,
     pub metric: Option<String>,
     /// A whole sentence, which names the row.
@@ -374,8 +384,9 @@ pub struct Revision {
 }
 
 /// One metric of one condition.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Trend {
+    #[serde(skip)]
     pub condition: Condition,
     pub metric: String,
     /// One for each revision that measured it, oldest first.
@@ -386,7 +397,7 @@ pub struct Trend {
     pub drift_is_estimated: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Step {
     /// A position in [`History::revisions`].
     pub revision: usize,

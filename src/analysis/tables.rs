@@ -4,7 +4,7 @@
 use super::{Change, Interval};
 use serde::Serialize;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Matrix {
     pub sweeps: Vec<Sweep>,
     /// On the headline metric, for each group of several rows that solve one problem.
@@ -22,7 +22,7 @@ pub struct Matrix {
 }
 
 /// Time against a numeric parameter that takes at least three values.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Sweep {
     pub parameter: String,
     /// What its curves share. May be empty.
@@ -34,19 +34,21 @@ pub struct Sweep {
     pub crossovers: Vec<Crossover>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Curve {
     pub label: String,
     /// By rising parameter.
     pub points: Vec<SweepPoint>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct SweepPoint {
+    #[serde(rename = "name")]
     pub row: usize,
     /// The parameter as typed, such as `2^20`.
     pub text: String,
     pub at: f64,
+    #[serde(rename = "seconds")]
     pub value: f64,
     pub interval: Option<Interval>,
 }
@@ -65,26 +67,28 @@ pub struct Crossover {
     pub at: f64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Best {
     /// The group's label: the dataset, with the workers and placement where those vary.
     pub dataset: String,
     /// The best median among valid rows, ties by name. `None` when none is valid.
+    #[serde(rename = "best")]
     pub row: Option<usize>,
     /// The other rows that cannot be told from it.
     pub tied: Vec<usize>,
 }
 
 /// Rows that differ only in their number of workers.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Scaling {
     pub label: String,
     /// By rising workers. The first is the reference, and need not have one worker.
     pub points: Vec<ScalingPoint>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct ScalingPoint {
+    #[serde(rename = "name")]
     pub row: usize,
     pub workers: usize,
     pub seconds: f64,
@@ -97,18 +101,24 @@ pub struct ScalingPoint {
 }
 
 /// Rows that solve one problem with the same workers and placement.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Throughput {
     pub label: String,
     pub workers: usize,
     /// The work unit, or `iteration` or `launch` where not all of them state the same one.
     pub unit: String,
-    /// Each row, with its units per second.
-    pub rates: Vec<(usize, f64)>,
+    pub rates: Vec<Rate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Rate {
+    #[serde(rename = "name")]
+    pub row: usize,
+    pub per_second: f64,
 }
 
 /// Two rows compared outside the table of comparisons, at 95%.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Contrast {
     /// What the two share.
     pub label: String,
@@ -125,7 +135,6 @@ pub struct GeometricMean {
     pub candidate: String,
     pub ratio: f64,
     /// It is `None` where some row has no interval.
-    #[serde(skip)]
     pub interval: Option<Interval>,
     pub level: f64,
     /// How many matched rows it covers.
@@ -135,8 +144,9 @@ pub struct GeometricMean {
     pub(crate) measured: Option<Interval>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct VarianceSplit {
+    #[serde(rename = "name")]
     pub row: usize,
     /// The standard deviation of launches' true levels, as a fraction of the median.
     pub between: f64,

@@ -1,14 +1,15 @@
-//! A report or a history in, JSON out. Rows are named, and no launch is listed.
+//! A report or a history in, JSON out. Most keys are the fields of the report's own types, as
+//! [`published`] gives them. No launch is listed.
 
 use super::{caveat, unit};
-use crate::analysis::{
-    Campaign, Caveat, Change, Comparison, Contrast, Estimate, History, Interval, Report, Row, Sweep, Trend,
-};
+use crate::analysis::{Campaign, Caveat, Comparison, Estimate, History, Report, Row, Trend};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 use std::io::{self, BufWriter, Write};
 
 const SCHEMA_VERSION: u32 = 1;
+/// The keys under which a number is the position of a row.
+const ROW_KEYS: [&str; 5] = ["name", "baseline", "candidate", "best", "tied"];
 
 pub fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write(&Document(report), out)
@@ -16,14 +17,8 @@ pub fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 pub fn json_history(history: &History, out: &mut dyn Write) -> io::Result<()> {
     let trend = |trend: &Trend| {
-        let steps = trend.steps.iter().map(|step| {
-            let own =
-                json!({"revision": step.revision, "median": step.median, "change": step.change.map(change)});
-            bounded(own, step.interval)
-        });
         let unit = history.metrics.iter().find(|it| it.name == trend.metric).map(|it| &it.unit);
-        json!({"name": trend.condition.name, "metric": trend.metric, "unit": unit, "steps": list(steps),
-            "drift": trend.drift, "drift_is_estimated": trend.drift_is_estimated})
+        joined(json!({"name": trend.condition.name, "unit": unit}), published(trend, &[]))
     };
     let trends = list(history.trends.iter().map(trend));
     write(&json!({"schema_version": SCHEMA_VERSION, "revisions": history.revisions, "trends": trends}), out)
@@ -50,34 +45,25 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
 impl Serialize for Document<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let report = self.0;
-        let name = |row: usize| &report.rows[row].condition.name;
-        let gate = report.gate.as_ref().map(|gate| {
-            let findings = gate.findings.iter().map(
-                |it| json!({"outcome": it.outcome, "fails": it.fails, "name": it.row.map(name), "metric": it.metric, "reason": it.reason}),
-            );
-            json!({"outcome": gate.outcome, "thresholds": report.judging.fail_above, "findings": list(findings)})
-        });
+        let thresholds = json!({"thresholds": report.judging.fail_above});
+        let gate = report.gate.as_ref().map(|gate| joined(published(gate, &report.rows), thresholds));
+        let comparisons = report.comparisons.iter().map(|it| comparison(report, it));
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("schema_version", &SCHEMA_VERSION)?;
         map.serialize_entry("controls", report.campaigns.last().map_or(&[][..], |it| &it.controls))?;
         map.serialize_entry("conditions", &Streamed(report.rows.iter().map(|row| condition(report, row))))?;
-        map.serialize_entry(
-            "comparisons",
-            &Streamed(report.comparisons.iter().map(|it| comparison(report, it))),
-        )?;
+        map.serialize_entry("comparisons", &Streamed(comparisons))?;
         map.serialize_entry("headline", &report.headline().name)?;
         map.serialize_entry("margin", &report.judging.margin)?;
         map.serialize_entry("gate", &gate)?;
         map.serialize_entry("campaigns", &Streamed(report.campaigns.iter().map(campaign)))?;
         if report.is_old_against_new() {
-            let unmatched = report
-                .unmatched
-                .iter()
-                .map(|&row| json!({"name": name(row), "side": report.rows[row].label}));
+            let rows = report.unmatched.iter().map(|&row| &report.rows[row]);
+            let unmatched = rows.map(|row| json!({"name": row.condition.name, "side": row.label}));
             map.serialize_entry("unmatched", &Streamed(unmatched))?;
             map.serialize_entry("differences", &report.differences)?;
         }
-        map.serialize_entry("analyses", &analyses(report))?;
+        map.serialize_entry("analyses", &published(&report.matrix, &report.rows))?;
         map.end()
     }
 }
@@ -86,23 +72,38 @@ fn list<T: Into<Value>>(items: impl Iterator<Item = T>) -> Value {
     items.collect()
 }
 
-/// An object with `low` and `high` added, each `null` where there is no interval.
-pub(super) fn bounded(mut object: Value, interval: Option<Interval>) -> Value {
-    object["low"] = interval.map(|interval| interval.low).into();
-    object["high"] = interval.map(|interval| interval.high).into();
-    object
+/// What serde makes of `item`, with each row called by its name, and each `interval` given as `low`
+/// and `high`. Those are `null` where there is no interval.
+pub(super) fn published(item: impl Serialize, rows: &[Row]) -> Value {
+    let mut value = json!(item);
+    resolve(&mut value, false, rows);
+    value
 }
 
-fn change(change: Change) -> Value {
-    bounded(json!({"ratio": change.ratio, "verdict": change.verdict}), change.interval)
+fn resolve(value: &mut Value, is_row: bool, rows: &[Row]) {
+    match (value.as_u64().filter(|_| is_row).and_then(|row| rows.get(row as usize)), value) {
+        (Some(row), value) => *value = json!(row.condition.name),
+        (_, Value::Array(items)) => items.iter_mut().for_each(|item| resolve(item, is_row, rows)),
+        (_, Value::Object(members)) => {
+            members.iter_mut().for_each(|(key, it)| resolve(it, ROW_KEYS.contains(&key.as_str()), rows));
+            if let Some(interval) = members.shift_remove("interval") {
+                members.extend(["low", "high"].map(|bound| (bound.into(), interval[bound].clone())));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The members of two objects. Where both have a key, the second's value stands.
+pub(super) fn joined(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(members), Value::Object(more)) = (&mut first, second) {
+        members.extend(more);
+    }
+    first
 }
 
 fn caveats(caveats: &[Caveat], unit: &str) -> Value {
-    list(caveats.iter().map(|it| {
-        let mut object = json!(it);
-        object["message"] = caveat(it, unit).into();
-        object
-    }))
+    list(caveats.iter().map(|it| joined(json!(it), json!({"message": caveat(it, unit)}))))
 }
 
 pub(super) fn parameters(row: &Row) -> Map<String, Value> {
@@ -138,121 +139,36 @@ fn condition(report: &Report, row: &Row) -> Value {
 fn metrics(report: &Report, estimates: &[Estimate]) -> Map<String, Value> {
     let entry = |it: &Estimate| {
         let unit = unit(report, &it.metric);
-        let object = json!({
-            "unit": unit,
-            "median": it.median,
-            "low": it.interval.map(|interval| interval.low),
-            "high": it.interval.map(|interval| interval.high),
-            "mean": it.mean,
-            "deviation": it.deviation,
-            "mad": it.mad,
-            "min": it.min,
-            "max": it.max,
-            "p95": it.p95,
-            "outliers": it.outliers,
-            "caveats": caveats(&it.caveats, unit),
-        });
-        (it.metric.clone(), object)
+        let worded = json!({"unit": unit, "caveats": caveats(&it.caveats, unit)});
+        (it.metric.clone(), joined(published(it, &[]), worded))
     };
     estimates.iter().map(entry).collect()
 }
 
 fn comparison(report: &Report, it: &Comparison) -> Value {
-    json!({
-        "baseline": report.rows[it.baseline].condition.name,
-        "candidate": report.rows[it.candidate].condition.name,
-        "metric": it.metric,
-        "ratio": it.ratio,
-        "low": it.interval.map(|interval| interval.low),
-        "high": it.interval.map(|interval| interval.high),
-        "verdict": it.verdict,
-        "mean": it.mean.map(change),
-        "level": it.level,
-        "paired": it.paired,
-        "blocks": it.blocks,
-        "difference": bounded(json!({"median": it.difference}), it.difference_interval),
-        "caveats": caveats(&it.caveats, unit(report, &it.metric)),
-    })
+    let difference = published(json!({"median": it.difference, "interval": it.difference_interval}), &[]);
+    let caveats = caveats(&it.caveats, unit(report, &it.metric));
+    joined(published(it, &report.rows), json!({"difference": difference, "caveats": caveats}))
 }
 
 fn campaign(it: &Campaign) -> Value {
-    let (config, plan) = (&it.config, &it.config.plan);
-    json!({
-        "id": config.campaign_id,
-        "benchdrive_version": config.benchdrive_version,
-        "imported_from": config.imported_from,
-        "started": it.started,
-        "preset": plan.preset,
-        "seed": plan.seed,
-        "order": plan.order,
-        "schedule": config.schedule,
-        "paired": it.paired,
-        "lockstep": it.lockstep,
-        "validate_only": it.validate_only,
-        "machines": it.machines,
+    let planned = json!({
+        "id": it.config.campaign_id,
+        "benchdrive_version": it.config.benchdrive_version,
+        "imported_from": it.config.imported_from,
+        "preset": it.config.plan.preset,
+        "seed": it.config.plan.seed,
+        "order": it.config.plan.order,
+        "schedule": it.config.schedule,
         "git": it.environment.as_ref().and_then(|environment| environment.git.as_ref()),
-        "executables": it.executables,
-        "counting": it.counting,
-        "interruption": it.interruption,
-        "redone_blocks": it.redone_blocks,
-        "hook_failures": it.hook_failures,
-        "restoration": it.restoration,
-        "disturbance": it.disturbance,
-    })
-}
-
-fn analyses(report: &Report) -> Value {
-    let matrix = &report.matrix;
-    let name = |row: usize| report.rows[row].condition.name.as_str();
-    let contrast = |it: &Contrast| json!({"baseline": name(it.baseline), "candidate": name(it.candidate), "paired": it.paired, "change": change(it.change)});
-    let best = matrix.best.iter().map(
-        |it| json!({"dataset": it.dataset, "best": it.row.map(name), "tied": list(it.tied.iter().copied().map(name))}),
-    );
-    let scaling = matrix.scaling.iter().map(|scaling| {
-        let points = scaling.points.iter().map(|it| {
-            let own = json!({"name": name(it.row), "workers": it.workers, "efficiency": it.efficiency, "speedup": it.speedup});
-            bounded(own, it.interval)
-        });
-        json!({"label": scaling.label, "points": list(points)})
     });
-    let throughput = matrix.throughput.iter().map(|it| {
-        let rates = it.rates.iter().map(|&(row, rate)| json!({"name": name(row), "per_second": rate}));
-        json!({"label": it.label, "workers": it.workers, "unit": it.unit, "rates": list(rates)})
-    });
-    let variance = matrix.variance.iter().map(
-        |it| json!({"name": name(it.row), "between": it.between, "within": it.within, "launch_share": it.launch_share}),
-    );
-    json!({
-        "sweeps": list(matrix.sweeps.iter().map(sweep)),
-        "best": list(best),
-        "scaling": list(scaling),
-        "throughput": list(throughput),
-        "single_thread": list(matrix.single_thread.iter().map(contrast)),
-        "placement": list(matrix.placement.iter().map(contrast)),
-        "geometric_means": list(matrix.geometric_means.iter().map(|it| bounded(json!(it), it.interval))),
-        "variance": list(variance),
-    })
-}
-
-fn sweep(sweep: &Sweep) -> Value {
-    let curves = sweep.curves.iter().map(|curve| {
-        let points =
-            curve.points.iter().map(|it| bounded(json!({"at": it.at, "seconds": it.value}), it.interval));
-        json!({"label": curve.label, "points": list(points)})
-    });
-    json!({
-        "parameter": sweep.parameter,
-        "label": sweep.label,
-        "work_unit": sweep.work_unit,
-        "curves": list(curves),
-        "crossovers": sweep.crossovers,
-    })
+    joined(planned, json!(it))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::fixture::{at_commit, commands, sweep};
+    use crate::analysis::fixture::{at_commit, commands, sweep, workers};
     use crate::analysis::{analyze, history};
     use crate::record::{Evidence, Judging};
 
@@ -290,6 +206,28 @@ mod tests {
     #[test]
     fn the_same_evidence_gives_the_same_bytes() {
         assert_eq!(written(&sweep()), written(&sweep()));
+    }
+
+    /// The path of each key, with nothing for a position in a list.
+    fn keys(value: &Value, path: &str) -> Vec<String> {
+        match value {
+            Value::Object(members) => {
+                members.iter().flat_map(|(key, it)| keys(it, &format!("{path}/{key}"))).collect()
+            }
+            Value::Array(items) => items.iter().flat_map(|it| keys(it, path)).collect(),
+            Value::String(_) => vec![format!("{path} (text)")],
+            _ => vec![path.into()],
+        }
+    }
+
+    /// Programs read these keys, and a renamed field would change one unnoticed.
+    #[test]
+    fn the_keys_stay() {
+        let mut gated = sweep();
+        gated.config.plan.judging.fail_above.insert("time".into(), 0.03);
+        let all = [gated, workers()].map(|it| keys(&serde_json::from_slice(&written(&it)).unwrap(), ""));
+        let paths = std::collections::BTreeSet::from_iter(all.concat());
+        insta::assert_snapshot!(Vec::from_iter(paths).join("\n"));
     }
 
     #[test]

@@ -21,8 +21,8 @@ pub fn statistics(document: &mut Document, report: &Report) {
     document.table(medians.folded());
     let mut rates = Table::new("throughput", [("per second", Kind::Number), ("unit", Kind::Words)]);
     for it in report.matrix.throughput.iter().filter(|it| it.unit != "launch") {
-        for &(row, rate) in &it.rates {
-            rates.row(row_name(report, row), [cell(quantity(rate, "count")), cell(&it.unit)]);
+        for rate in &it.rates {
+            rates.row(row_name(report, rate.row), [cell(quantity(rate.per_second, "count")), cell(&it.unit)]);
         }
     }
     document.table(rates.folded());

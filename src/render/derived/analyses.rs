@@ -28,8 +28,8 @@ pub fn sheets(report: &Report) -> [(&'static str, &'static str, Vec<Value>); 8] 
             json!([scaling.label, name(it.row), it.workers, scaling.points[0].workers, figures])
         })
     });
-    let throughput = matrix.throughput.iter().flat_map(|it| {
-        it.rates.iter().map(move |&(row, rate)| json!([it.label, name(row), it.workers, it.unit, rate]))
+    let throughput = matrix.throughput.iter().flat_map(|set| {
+        set.rates.iter().map(move |it| json!([set.label, name(it.row), set.workers, set.unit, it.per_second]))
     });
     let contrast = |it: &Contrast| {
         let Change { ratio, interval, verdict } = it.change;

@@ -1,7 +1,7 @@
 //! The best backend for each dataset, as JSON for a program to choose by.
 
 use crate::analysis::{Best, Report};
-use crate::render::json::{bounded, parameters, write};
+use crate::render::json::{joined, parameters, published, write};
 use itertools::Itertools;
 use serde_json::json;
 use std::io::{self, Write};
@@ -15,11 +15,12 @@ pub fn best(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "dataset": it.dataset,
             "best": row.map(|row| &row.label),
             "name": row.map(|row| &row.condition.name),
-            "parameters": row.map(parameters).unwrap_or_default(),
             "median": estimate.map(|estimate| estimate.median),
+            "interval": estimate.and_then(|estimate| estimate.interval),
             "tied": it.tied.iter().map(|&row| &report.rows[row].label).collect_vec(),
         });
-        bounded(object, estimate.and_then(|it| it.interval))
+        // Users name the parameters, so those are kept out of what is resolved.
+        joined(published(object, &[]), json!({"parameters": row.map(parameters).unwrap_or_default()}))
     };
     let all = report.matrix.best.iter().map(dataset).collect_vec();
     write(&json!({"schema_version": 1, "metric": metric.name, "unit": metric.unit, "datasets": all}), out)

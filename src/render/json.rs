@@ -3,8 +3,9 @@
 
 use super::{caveat, unit};
 use crate::analysis::{Campaign, Caveat, Comparison, Estimate, History, Report, Row, Trend};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
 const SCHEMA_VERSION: u32 = 1;
@@ -12,7 +13,24 @@ const SCHEMA_VERSION: u32 = 1;
 const ROW_KEYS: [&str; 5] = ["name", "baseline", "candidate", "best", "tied"];
 
 pub fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    write(&Document(report), out)
+    let controls = report.campaigns.last().map_or(&[][..], |it| &it.controls);
+    let first = json!({"schema_version": SCHEMA_VERSION, "controls": controls});
+    let conditions = streamed("conditions", report.rows.iter().map(|row| condition(report, row)));
+    let comparisons = streamed("comparisons", report.comparisons.iter().map(|it| comparison(report, it)));
+    let thresholds = json!({"thresholds": report.judging.fail_above});
+    let mut last = json!({
+        "headline": report.headline().name,
+        "margin": report.judging.margin,
+        "gate": report.gate.as_ref().map(|gate| joined(published(gate, &report.rows), thresholds)),
+        "campaigns": Value::from_iter(report.campaigns.iter().map(campaign)),
+        "analyses": published(&report.matrix, &report.rows),
+    });
+    if report.is_old_against_new() {
+        let rows = report.unmatched.iter().map(|&row| &report.rows[row]);
+        last["unmatched"] = rows.map(|row| json!({"name": row.condition.name, "side": row.label})).collect();
+        last["differences"] = json!(report.differences);
+    }
+    write(&joined(joined(first, conditions), joined(comparisons, last)), out)
 }
 
 pub fn json_history(history: &History, out: &mut dyn Write) -> io::Result<()> {
@@ -20,7 +38,7 @@ pub fn json_history(history: &History, out: &mut dyn Write) -> io::Result<()> {
         let unit = history.metrics.iter().find(|it| it.name == trend.metric).map(|it| &it.unit);
         joined(json!({"name": trend.condition.name, "unit": unit}), published(trend, &[]))
     };
-    let trends = list(history.trends.iter().map(trend));
+    let trends = Vec::from_iter(history.trends.iter().map(trend));
     write(&json!({"schema_version": SCHEMA_VERSION, "revisions": history.revisions, "trends": trends}), out)
 }
 
@@ -31,45 +49,15 @@ pub(super) fn write(document: &impl Serialize, out: &mut dyn Write) -> io::Resul
     out.flush()
 }
 
-struct Document<'a>(&'a Report);
-
-/// A list whose items are built one at a time, so that a large report is never held twice.
-pub(super) struct Streamed<I>(pub I);
-
-impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.clone())
-    }
-}
-
-impl Serialize for Document<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let report = self.0;
-        let thresholds = json!({"thresholds": report.judging.fail_above});
-        let gate = report.gate.as_ref().map(|gate| joined(published(gate, &report.rows), thresholds));
-        let comparisons = report.comparisons.iter().map(|it| comparison(report, it));
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("schema_version", &SCHEMA_VERSION)?;
-        map.serialize_entry("controls", report.campaigns.last().map_or(&[][..], |it| &it.controls))?;
-        map.serialize_entry("conditions", &Streamed(report.rows.iter().map(|row| condition(report, row))))?;
-        map.serialize_entry("comparisons", &Streamed(comparisons))?;
-        map.serialize_entry("headline", &report.headline().name)?;
-        map.serialize_entry("margin", &report.judging.margin)?;
-        map.serialize_entry("gate", &gate)?;
-        map.serialize_entry("campaigns", &Streamed(report.campaigns.iter().map(campaign)))?;
-        if report.is_old_against_new() {
-            let rows = report.unmatched.iter().map(|&row| &report.rows[row]);
-            let unmatched = rows.map(|row| json!({"name": row.condition.name, "side": row.label}));
-            map.serialize_entry("unmatched", &Streamed(unmatched))?;
-            map.serialize_entry("differences", &report.differences)?;
+/// An object of one list, whose items are built one at a time, so that a large report is never held twice.
+pub(super) fn streamed(key: &str, items: impl Iterator<Item: Serialize> + Clone) -> impl Serialize {
+    struct List<I>(I);
+    impl<I: Iterator<Item: Serialize> + Clone> Serialize for List<I> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_seq(self.0.clone())
         }
-        map.serialize_entry("analyses", &published(&report.matrix, &report.rows))?;
-        map.end()
     }
-}
-
-fn list<T: Into<Value>>(items: impl Iterator<Item = T>) -> Value {
-    items.collect()
+    BTreeMap::from([(key, List(items))])
 }
 
 /// What serde makes of `item`, with each row called by its name, and each `interval` given as `low`
@@ -94,16 +82,20 @@ fn resolve(value: &mut Value, is_row: bool, rows: &[Row]) {
     }
 }
 
-/// The members of two objects. Where both have a key, the second's value stands.
-pub(super) fn joined(mut first: Value, second: Value) -> Value {
-    if let (Value::Object(members), Value::Object(more)) = (&mut first, second) {
-        members.extend(more);
+/// The members of two objects. Once it is a [`Value`], the second's stands where both have a key.
+pub(super) fn joined(first: impl Serialize, second: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Joined<A, B> {
+        #[serde(flatten)]
+        first: A,
+        #[serde(flatten)]
+        second: B,
     }
-    first
+    Joined { first, second }
 }
 
 fn caveats(caveats: &[Caveat], unit: &str) -> Value {
-    list(caveats.iter().map(|it| joined(json!(it), json!({"message": caveat(it, unit)}))))
+    caveats.iter().map(|it| json!(joined(it, json!({"message": caveat(it, unit)})))).collect()
 }
 
 pub(super) fn parameters(row: &Row) -> Map<String, Value> {
@@ -131,7 +123,7 @@ fn condition(report: &Report, row: &Row) -> Value {
     }
     if !row.machines.is_empty() {
         let machine = |(name, own): &(_, Vec<_>)| json!({"machine": name, "metrics": metrics(report, own)});
-        object["machines"] = list(row.machines.iter().map(machine));
+        object["machines"] = row.machines.iter().map(machine).collect();
     }
     object
 }
@@ -140,7 +132,7 @@ fn metrics(report: &Report, estimates: &[Estimate]) -> Map<String, Value> {
     let entry = |it: &Estimate| {
         let unit = unit(report, &it.metric);
         let worded = json!({"unit": unit, "caveats": caveats(&it.caveats, unit)});
-        (it.metric.clone(), joined(published(it, &[]), worded))
+        (it.metric.clone(), json!(joined(published(it, &[]), worded)))
     };
     estimates.iter().map(entry).collect()
 }
@@ -148,7 +140,7 @@ fn metrics(report: &Report, estimates: &[Estimate]) -> Map<String, Value> {
 fn comparison(report: &Report, it: &Comparison) -> Value {
     let difference = published(json!({"median": it.difference, "interval": it.difference_interval}), &[]);
     let caveats = caveats(&it.caveats, unit(report, &it.metric));
-    joined(published(it, &report.rows), json!({"difference": difference, "caveats": caveats}))
+    json!(joined(published(it, &report.rows), json!({"difference": difference, "caveats": caveats})))
 }
 
 fn campaign(it: &Campaign) -> Value {
@@ -162,7 +154,7 @@ fn campaign(it: &Campaign) -> Value {
         "schedule": it.config.schedule,
         "git": it.environment.as_ref().and_then(|environment| environment.git.as_ref()),
     });
-    joined(planned, json!(it))
+    json!(joined(planned, it))
 }
 
 #[cfg(test)]

@@ -16,7 +16,8 @@ mod wording;
 mod writers;
 
 pub use derived::derived;
-pub use export::{bencher, best, csv, github, gobench, hyperfine_json, radar};
+pub use export::dashboards::{bencher, github, radar};
+pub use export::{best::best, csv::csv, gobench::gobench, hyperfine_json::hyperfine_json};
 pub use json::{json, json_history};
 pub(crate) use wording::{caveat, plain, plural};
 

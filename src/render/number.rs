@@ -34,10 +34,9 @@ impl Unit {
 
     /// The unit that the user asked for, or else the one that fits `value`.
     pub fn of(metric: &MetricInfo, value: f64) -> Self {
-        let asked = |(symbol, _): &&(&str, f64)| Some(*symbol) == metric.display_unit.as_deref();
-        match display_units(&metric.unit).iter().find(asked) {
-            Some(&("count", size)) => Self { symbol: String::new(), size },
-            Some(&(symbol, size)) => Self { symbol: symbol.replace("us", "µs"), size },
+        match asked_unit(metric) {
+            Some(("count", size)) => Self { symbol: String::new(), size },
+            Some((symbol, size)) => Self { symbol: symbol.replace("us", "µs"), size },
             None => Self::fitting(&metric.unit, value),
         }
     }
@@ -64,6 +63,11 @@ impl Unit {
     pub fn show(&self, value: f64, decimals: usize) -> String {
         format!("{} {}", self.bare(value, decimals), self.symbol).trim_end().to_owned()
     }
+}
+
+/// The symbol and the size of the unit that the user asked to see a metric in.
+pub fn asked_unit(metric: &MetricInfo) -> Option<(&str, f64)> {
+    display_units(&metric.unit).iter().copied().find(|it| Some(it.0) == metric.display_unit.as_deref())
 }
 
 /// The power of ten of the leading digit.

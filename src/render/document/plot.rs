@@ -158,10 +158,8 @@ impl Plot {
 
     /// SVG elements, in which all text is escaped.
     pub fn drawing(&self) -> String {
-        self.layers
-            .iter()
-            .map(|(class, marks)| format!(r#"<g class="{class}">{}</g>"#, marks.concat()))
-            .collect()
+        let groups = self.layers.iter().map(|(class, marks)| (class, marks.concat()));
+        groups.map(|(class, marks)| format!(r#"<g class="{class}">{marks}</g>"#)).collect()
     }
 
     /// Turns values into a fraction of the width and a height in pixels.

@@ -2,32 +2,12 @@
 
 use super::{figure, hyperfine_metrics, launches, point_at};
 use crate::analysis::{Estimate, MetricInfo, Report, Row};
-use crate::render::json::{Streamed, write};
+use crate::render::json::{joined, streamed, write};
 use itertools::Itertools;
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::io::{self, Write};
 
 type Figure<'a> = (&'a str, &'a MetricInfo, &'a Estimate);
-
-#[derive(Serialize)]
-struct Export<'a, Results> {
-    schema_version: u32,
-    metadata: Value,
-    primary_metric: &'a str,
-    results: Results,
-    /// Apart from the results, in each of which hyperfine's scripts expect figures.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    failed: Vec<Value>,
-}
-
-#[derive(Serialize)]
-struct Entry<Measurements> {
-    #[serde(flatten)]
-    identity: Value,
-    measurements: Measurements,
-    summary: Map<String, Value>,
-}
 
 pub fn hyperfine_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let metrics = hyperfine_metrics(report).collect_vec();
@@ -35,23 +15,23 @@ pub fn hyperfine_json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let figures =
             metrics.iter().filter_map(|&(name, it)| Some((name, it, figure(row, it)?))).collect_vec();
         let positions = launches(figures.iter().map(|figure| figure.2));
-        (!figures.is_empty()).then(|| Entry {
-            identity: identity(report, row),
-            summary: figures.iter().map(summary).collect(),
-            measurements: Streamed(positions.into_iter().map(move |at| measurement(&figures, at))),
-        })
+        let summary = json!({"summary": figures.iter().map(summary).collect::<Map<_, _>>()});
+        let measured = !figures.is_empty();
+        let measurements = positions.into_iter().map(move |at| measurement(&figures, at));
+        measured
+            .then(|| joined(identity(report, row), joined(streamed("measurements", measurements), summary)))
     });
     let failed = report.rows.iter().filter_map(|row| {
-        let mut entry = identity(report, row);
-        entry["reason"] = json!(row.failure.as_ref()?.reason);
-        Some(entry)
+        Some(joined(identity(report, row), json!({"reason": row.failure.as_ref()?.reason})))
     });
+    // These stand apart from the results, in each of which hyperfine's scripts expect figures.
+    let failed = failed.clone().next().map(|_| streamed("failed", failed));
     let mut metadata = json!({"benchdrive_version": env!("CARGO_PKG_VERSION")});
     if let Some(campaign) = report.campaigns.last().filter(|campaign| !campaign.started.is_empty()) {
         metadata["start_time"] = json!(campaign.started);
     }
-    let (results, failed) = (Streamed(results), failed.collect());
-    write(&Export { schema_version: 2, metadata, primary_metric: metrics[0].0, results, failed }, out)
+    let first = json!({"schema_version": 2, "metadata": metadata, "primary_metric": metrics[0].0});
+    write(&joined(first, joined(streamed("results", results), failed)), out)
 }
 
 fn identity(report: &Report, row: &Row) -> Value {

@@ -1,18 +1,12 @@
 //! A report in, another tool's format out. A row that failed gives no figure.
 
-mod best;
-mod csv;
-mod dashboards;
-mod gobench;
-mod hyperfine_json;
+pub mod best;
+pub mod csv;
+pub mod dashboards;
+pub mod gobench;
+pub mod hyperfine_json;
 
-pub use self::csv::csv;
-pub use best::best;
-pub use dashboards::{bencher, github, radar};
-pub use gobench::gobench;
-pub use hyperfine_json::hyperfine_json;
-
-use super::number::Unit;
+use super::number::{Unit, asked_unit};
 use crate::analysis::{Estimate, MetricInfo, Point, Report, Row, Status};
 use crate::record::{Metric, TIME};
 use itertools::Itertools;
@@ -57,9 +51,7 @@ fn point_at(estimate: &Estimate, position: u32) -> Option<&Point> {
 /// The unit that the user asked for, or else the base unit. It never depends on a value, so it is
 /// the same in every run.
 fn fixed_unit(metric: &MetricInfo) -> Unit {
-    let units = crate::record::display_units(&metric.unit);
-    let asked = units.iter().find(|(symbol, _)| Some(*symbol) == metric.display_unit.as_deref());
-    let (symbol, size) = asked.copied().unwrap_or((&metric.unit, 1.0));
+    let (symbol, size) = asked_unit(metric).unwrap_or((&metric.unit, 1.0));
     Unit { symbol: symbol.into(), size }
 }
 

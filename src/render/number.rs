@@ -83,8 +83,10 @@ pub fn quantity(value: f64, base: &str) -> String {
 
 /// An estimate and its interval in one unit and to one precision: `81.7 ms` and `81.2 … 82.3`.
 pub fn estimate(metric: &MetricInfo, value: f64, interval: Option<Interval>) -> [String; 2] {
-    let unit = Unit::of(metric, value);
-    let decimals = unit.decimals(value, interval);
+    // Zero fits any unit, so there the bounds choose it.
+    let size = interval.filter(|_| value == 0.0).map_or(value, |it| it.low.abs().max(it.high.abs()));
+    let unit = Unit::of(metric, size);
+    let decimals = unit.decimals(size, interval);
     [unit.show(value, decimals), range(interval, |bound| unit.bare(bound, decimals))]
 }
 
@@ -184,6 +186,13 @@ mod tests {
             ["0", "7", "2.50", "1.50 G"]
         );
         assert_eq!([quantity(1536.0, "B"), quantity(2e6, "op/s")], ["1.50 KiB", "2.00 M op/s"]);
+    }
+
+    #[test]
+    fn the_bounds_of_a_zero_do_not_round_to_zero() {
+        let time = MetricInfo { unit: "s".into(), ..MetricInfo::default() };
+        let shown = estimate(&time, 0.0, Some(Interval { low: 0.0, high: 0.0041 }));
+        assert_eq!(shown, ["0.00 ms", "0.00 … 4.10"]);
     }
 
     #[test]

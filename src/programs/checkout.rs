@@ -101,10 +101,27 @@ fn copy_submodule(source: &Path, copy: &Path, path: &Path, commit: &OsStr) -> Re
         let folder = git(source, "rev-parse --git-path", &[format!("modules/{name}").as_ref()]).ok()?;
         Some(source.join(folder)).filter(|folder| folder.is_dir())
     };
-    let in_place =
-        Some(source.join(path)).filter(|folder| is_repository(folder) && has_commit(folder, commit));
-    let found = in_place.or_else(|| stored().filter(|folder| has_commit(folder, commit)));
+    // It may also have a new name, as well as a new path.
+    let present = index(source)?.into_iter().filter(|entry| entry.commit.is_some()).map(|entry| entry.path);
+    let in_place = [path.into()].into_iter().chain(present).map(|path| source.join(path));
+    let found = in_place.filter(|it| is_repository(it)).chain(stored()).find(|it| has_commit(it, commit));
     found.map_or(Ok(()), |found| copy_commit(&found, &copy.join(path), commit))
+}
+
+/// A submodule that is empty in a checkout, although the user's working tree has it.
+pub fn missing_submodule(source: &Path, copy: &Path) -> Result<Option<PathBuf>, Error> {
+    for Entry { path, .. } in index(copy)?.into_iter().filter(|entry| entry.commit.is_some()) {
+        let (users, own) = (source.join(&path), copy.join(&path));
+        if is_repository(&users) && own.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            return Ok(Some(path));
+        }
+        if is_repository(&own)
+            && let Some(nested) = missing_submodule(&users, &own)?
+        {
+            return Ok(Some(path.join(nested)));
+        }
+    }
+    Ok(None)
 }
 
 /// Makes `copy` like the working tree of `source`: with its changed, deleted and new files, but not

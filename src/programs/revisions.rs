@@ -1,6 +1,6 @@
 //! `--revisions`: a plan and revisions in; a built checkout of each, where its conditions run, out.
 
-use super::checkout::{GIT_VARIABLES, copy_commit, copy_working_tree, git};
+use super::checkout::{GIT_VARIABLES, copy_commit, copy_working_tree, git, missing_submodule};
 use super::sharing::{self, Writes};
 use super::{Error, cannot, stamp};
 use crate::record::{Plan, REVISION};
@@ -79,6 +79,14 @@ impl Checkouts {
                 let mut counterparts = vec![(top.clone(), checkout.clone())];
                 counterparts.extend(shared_target.map(|target| (target, directory.join(OWN_TARGET))));
                 writes.note_build(plan, revision, began, &counterparts)?;
+            }
+            // A build that does without it would make another program than the other sides'.
+            if let Some(path) = missing_submodule(&top, &checkout)? {
+                let path = path.display();
+                return Err(E::from(Error::Refused(format!(
+                    "{revision} needs a commit of the submodule {path} that you have not fetched. Fetch it \
+                     there, or have --build run git submodule update --init --recursive"
+                ))));
             }
             built.push(checkout);
         }

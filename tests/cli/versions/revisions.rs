@@ -158,6 +158,27 @@ fn submodules_are_measured_as_they_stand() {
 }
 
 #[test]
+fn a_submodule_is_found_under_a_new_name_and_never_left_out_of_one_side() {
+    let desk = Desk::new();
+    let history = "mkdir ../part; (cd ../part; echo 1 >cost; commit)
+        git init -q; git submodule -q add ../part old; commit; (cd ../part; echo 6 >cost; commit)
+        git rm -q old; rm -rf .git/modules; git submodule -q add ../part new";
+    in_repo(&desk, history).exits(0);
+    assert_ratio(&desk, &format!("{GATE} --build 'cp */cost .' {REPORT}"), 6.0);
+
+    in_repo(&desk, "commit; rm -rf new; git clone -q ../part new; (cd ../part; echo 7 >cost; commit)")
+        .exits(0);
+    in_repo(
+        &desk,
+        "git update-index --cacheinfo 160000,$(git -C ../part rev-parse HEAD),new; git commit -qm on",
+    )
+    .exits(0);
+    in_repo(&desk, &format!("{GATE} true"))
+        .exits(2)
+        .says("a commit of the submodule new that you have not fetched");
+}
+
+#[test]
 fn every_kind_of_change_to_the_working_tree_is_copied() {
     for change in [
         "git update-index --assume-unchanged a/cost; echo 5 >a/cost",

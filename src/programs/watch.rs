@@ -80,8 +80,14 @@ impl Watch {
         let plan = &evidence.config.plan;
         let paths = plan.conditions.iter().flat_map(|it| [launch_paths(plan, it), hook_paths(plan, it)]);
         let file = |path: PathBuf| (path.clone(), File { stamp: Stamp::of(&path), ..File::default() });
+        // Each first launch looks at every path, so a long sweep's numbers and options are left out.
+        let may_be_made = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.contains(char::is_alphabetic) && !name.starts_with('-')
+        };
+        let files = paths.flatten().unique().map(file);
         let mut watch = Self {
-            files: paths.flatten().unique().map(file).collect(),
+            files: files.filter(|(path, file)| file.stamp.is_some() || may_be_made(path)).collect(),
             subjects: BTreeMap::new(),
             hashes: Hashes::default(),
             is_kept: evidence.environment.is_some(),
@@ -291,8 +297,9 @@ impl Watch {
     fn list(&mut self, plan: &Plan, at: usize) {
         let condition = &plan.conditions[at];
         let mut paths = launch_paths(plan, condition);
+        paths.retain(|path| Stamp::of(path).is_some());
         for path in &paths {
-            // A hook has made it, if the PATH or a wildcard leads to it only now.
+            // It has been made since the start, if only now a word leads to it.
             self.files.entry(path.clone()).or_insert_with(|| File {
                 stamp: Stamp::of(path),
                 state: State::JustWritten([at].into()),

@@ -170,6 +170,15 @@ fn every_format_words_a_change_and_its_interval_alike() {
 }
 
 #[test]
+fn the_plot_of_changes_names_each_baseline() {
+    let campaign = |seed| commands(&[("a", 1.0), ("b", 2.0)], 10, 0.01, seed);
+    let mut report = compare(&campaign(1), &campaign(2), &Judging::default()).unwrap();
+    assert!(plots(&report)[0].1.contains("against ‘old’"));
+    report.rows[1].label = "older".into();
+    assert!(plots(&report)[0].1.contains("‘old’, ‘older’"));
+}
+
+#[test]
 fn a_column_of_changes_has_one_form() {
     let report = analyze(&commands(&[("a", 1.0), ("b", 2.69), ("c", 12.0)], 20, 0.0, 1)).unwrap();
     for text in [&shown(&report), &plots(&report)[0].1] {

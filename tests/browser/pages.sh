@@ -30,6 +30,8 @@ page() {
 
 page one 0 -k 30 'sleep 0.002'
 page two 3 -k 20 --fail-above 3 -n before './kernel 81000000' -n after './kernel 88000000' --export-svg plots
+# Medians far apart, each drawn against its own, on an axis with wide labels such as +10%.
+page apart 0 -k 20 -n small "bash -c './kernel \$((1000 + RANDOM % 300))'" -n large './kernel 90000'
 page failures 1 -k 8 --keep-going --timeout 2s './kernel 5000' './kernel 4000' 'ls /no/such/folder' 'sleep 60'
 page sweep 0 -k 12 -L backend plain,simd,table -L size '2^8..2^14' -n ntt './transform {backend} {size}' --export-svg plots
 page workers 0 -k 10 --preset none -L backend plain,simd -L workers 1,2,4,8 -L placement close,spread \

@@ -74,7 +74,7 @@ impl Plot {
     /// Two axes, each a scale and its name.
     pub fn graph((x, across): (Scale, &str), (y, up): (Scale, &str)) -> Self {
         let longest = y.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
-        let left = 14 + 7 * longest.clamp(4, 16);
+        let left = 18 + 8 * longest.clamp(4, 16);
         let mut plot = Self { left, right: 20, top: 24.0, floor: 24.0 + GRAPH, x, ..Self::default() };
         for (value, label) in &y.ticks {
             let height = plot.floor - y.at(*value) * GRAPH;

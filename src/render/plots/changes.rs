@@ -62,6 +62,11 @@ fn plot(report: &Report, metric: &MetricInfo, compared: &[Strip], part: &str) ->
     if let Some(threshold) = threshold {
         caption += &format!(" The dashed line is the gate, at {} worse.", percent(*threshold));
     }
+    let baselines = compared.iter().map(|(it, ..)| &report.rows[it.baseline].label).unique().collect_vec();
+    if baselines.len() > 1 {
+        caption +=
+            &format!(" The baselines are ‘{}’.", baselines.iter().map(|it| elide(it, 48)).join("’, ‘"));
+    }
     let against = baseline_name(report, &compared.iter().map(|(it, ..)| *it).collect_vec());
     plot.titled(format!("Change in {} against {against}{part}", metric.label), caption)
 }

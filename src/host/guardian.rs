@@ -17,7 +17,7 @@ use std::process::{Child, Command};
 /// The first argument with which the driver's own executable becomes the guardian.
 pub const GUARDIAN_ARGUMENT: &str = "__guardian";
 
-/// In bytes. The guardian is exempt from the out-of-memory killer, so its input is bounded.
+/// The guardian is exempt from the out-of-memory killer, so a line may have only this many bytes.
 const LONGEST_LINE: u64 = 16 << 20;
 
 /// The first line to the guardian. It answers whether its first process has left it on its own.
@@ -54,7 +54,7 @@ pub(super) enum Request {
 /// The answer to [`Request::Finish`].
 pub(super) type Finished = (Vec<ControlReport>, Option<Restoration>);
 
-/// Dropping it puts the machine back, and waits for that.
+/// The driver's connection to the guardian. Dropping it puts the machine back, and waits for that.
 pub struct Guardian {
     line: BufReader<UnixStream>,
     /// `sudo`, where it stays to relay the line.

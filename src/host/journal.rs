@@ -200,7 +200,8 @@ impl Journal {
         Ok(())
     }
 
-    /// Durable on return. The first old value of a file stands: a later one may be our own doing.
+    /// Stores steps before they are written. The first old value of a file stands, since a later one
+    /// may be our own doing.
     pub fn record(&mut self, steps: &[Step]) -> Result<(), Error> {
         let mut steps = steps.to_vec();
         for step in steps.iter_mut().filter(|step| matches!(step.setting, Setting::File(_))) {

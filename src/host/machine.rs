@@ -13,7 +13,7 @@ pub const CPU: &str = "/sys/devices/system/cpu";
 
 #[derive(Clone)]
 pub struct Machine {
-    /// `None` for the real one, the only one whose processes and swap areas may be touched.
+    /// The real machine has none. It is the only one whose processes and swap areas may be touched.
     fake_root: Option<PathBuf>,
 }
 
@@ -57,12 +57,12 @@ impl Machine {
         self.path(path).exists()
     }
 
-    /// Without the space around it.
+    /// Gives a file's text without the space around it.
     pub fn read(&self, path: &str) -> io::Result<String> {
         Ok(String::from_utf8_lossy(&fs::read(self.path(path))?).trim().to_owned())
     }
 
-    /// Empty where the file is missing.
+    /// Gives a file's text, or nothing where the file is missing.
     pub fn text(&self, path: &str) -> String {
         self.read(path).unwrap_or_default()
     }
@@ -71,7 +71,7 @@ impl Machine {
         self.text(path).parse().ok()
     }
 
-    /// Empty where the file is missing. cpufreq separates its lists with spaces.
+    /// Gives the CPUs that a file lists, with commas or, as cpufreq does, with spaces.
     pub fn cpus(&self, path: &str) -> Vec<usize> {
         parse_cpu_list(&self.text(path).replace(' ', ",")).unwrap_or_default()
     }
@@ -86,7 +86,7 @@ impl Machine {
         self.cpus(&format!("{CPU}/present")).into_iter().filter(|cpu| !online.contains(cpu)).collect()
     }
 
-    /// In one `write`, as the kernel expects. It never creates a file.
+    /// Writes the value in one call, as Linux expects. It never creates a file.
     pub fn write(&self, path: &str, value: &str) -> io::Result<()> {
         let mut file = OpenOptions::new().write(true).truncate(true).open(self.path(path))?;
         file.write_all(format!("{value}\n").as_bytes())

@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 /// `USER_HZ`, which is part of the kernel's interface.
 const TICKS_PER_SECOND: f64 = 100.0;
 
-/// Needs no rights, and keeps its files open.
+/// The counters' files, which stay open between readings. Reading them needs no rights.
 pub struct Meter {
     cpus: Vec<usize>,
     stat: Option<File>,
@@ -18,7 +18,7 @@ pub struct Meter {
     quotas: Vec<File>,
     frequencies: Vec<File>,
     buffer: Vec<u8>,
-    /// Steal ticks, throttling events and swapped pages.
+    /// The last reading of steal ticks, throttling events and swapped pages.
     last: [Option<u64>; 3],
 }
 
@@ -83,7 +83,7 @@ impl Meter {
     }
 }
 
-/// `None` unless there are files and each gives a number.
+/// Adds up the files' numbers, provided that there are files and each gives one.
 fn sum(files: &[File], buffer: &mut [u8], parse: impl Fn(&str) -> Option<u64>) -> Option<u64> {
     let read = |file: &File| {
         let length = file.read_at(buffer, 0).ok()?;

@@ -62,9 +62,9 @@ pub enum Kind {
     Required,
     /// The kernel may refuse this one, as it does for some interrupts.
     Optional,
-    /// Optional, and its owner is expected to change it too: no one is told when that happens.
+    /// It is optional, and its owner is expected to change it too, so no one is told when that happens.
     Volatile,
-    /// Never written on the way in. Linux may change it along with another step, to `new` if that is known.
+    /// It is only ever written back. Linux may change it along with another step, to `new` if known.
     SideEffect,
 }
 
@@ -277,7 +277,7 @@ pub(super) fn parse_mask(text: &str) -> Vec<usize> {
         .collect()
 }
 
-/// In comma-separated groups of 32 bits, the highest first.
+/// Writes a mask as Linux does: in comma-separated groups of 32 bits, the highest first.
 pub(super) fn mask(cpus: &[usize]) -> String {
     let mut groups = vec![0_u32; cpus.iter().max().map_or(1, |highest| highest / 32 + 1)];
     cpus.iter().for_each(|cpu| groups[cpu / 32] |= 1 << (cpu % 32));

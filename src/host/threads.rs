@@ -28,7 +28,7 @@ pub struct Thread {
     pub state: char,
     pub cpu: usize,
     pub is_kernel: bool,
-    /// A per-CPU kernel thread is not.
+    /// Whether its CPUs can be set. Those of a per-CPU kernel thread cannot.
     pub is_movable: bool,
 }
 

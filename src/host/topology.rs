@@ -50,7 +50,7 @@ pub(super) fn read(machine: &Machine, mask: &[usize]) -> Topology {
     Topology { cpus: online.iter().zip(capacities(machine, &online)).map(cpu).collect() }
 }
 
-/// 1024 for the fastest kind of core.
+/// Rates each CPU by its kind of core. The fastest kind gets 1024.
 fn capacities(machine: &Machine, online: &[usize]) -> Vec<u32> {
     let efficient = machine.cpus("/sys/devices/cpu_atom/cpus");
     if !efficient.is_empty() {

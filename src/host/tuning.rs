@@ -13,10 +13,10 @@ use nix::unistd::Pid;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-/// Dropping it puts the machine back.
+/// The changes of one run. Dropping it puts the machine back.
 pub struct Tuning {
     scope: Scope,
-    /// Locked before the first value is read, so that another run's is never taken for the original.
+    /// It is locked before the first value is read, so that another run's is not taken for the original.
     journal: Option<Journal>,
     /// What undoing a dead run's journal came to, until the driver is told.
     earlier: Option<Restoration>,
@@ -227,7 +227,7 @@ impl Tuning {
         }
     }
 
-    /// As if the process had been killed.
+    /// Leaves the machine changed, as if the process had been killed.
     #[cfg(test)]
     pub fn abandon(mut self) {
         self.journal = None;

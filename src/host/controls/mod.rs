@@ -53,7 +53,7 @@ pub struct Scope {
     pub machine: Machine,
     pub driver: i32,
     controls: BTreeSet<Control>,
-    /// Empty for an unpinned run.
+    /// The measured CPUs, of which an unpinned run has none.
     cpus: Vec<usize>,
     topology: Topology,
     view: View,

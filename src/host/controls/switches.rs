@@ -17,7 +17,7 @@ pub fn sync(_: &Scope) -> Planned {
     Ok(Intent { act: Some(act), ..Intent::new(Vec::new(), "dirty pages written out before measuring") })
 }
 
-/// For a file that has no old value to keep.
+/// Plans a control that writes a file which has no old value to keep.
 fn writable(machine: &Machine, path: &str, detail: &str) -> Planned {
     if !machine.is_privileged() && machine.has(path) {
         return Err(Refusal::needs_root());

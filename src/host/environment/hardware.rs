@@ -6,7 +6,7 @@ use crate::host::machine::{CPU, Machine, count, field};
 use crate::record::{Cpu, Facts, Topology, cpu_list, short_hash};
 use itertools::Itertools;
 
-/// What is the same after a reboot.
+/// The facts that are the same after a reboot.
 pub fn facts(machine: &Machine, topology: &Topology) -> Facts {
     let cpuinfo = machine.text("/proc/cpuinfo");
     let first_of = |keys: &[&str]| keys.iter().find_map(|key| field(&cpuinfo, key)).unwrap_or_default();
@@ -42,7 +42,7 @@ pub fn facts(machine: &Machine, topology: &Topology) -> Facts {
     ])
 }
 
-/// What may change from one minute to the next. Thermal daemons move the frequency limits.
+/// The facts that may change from one minute to the next. Thermal daemons move the frequency limits.
 pub fn context(machine: &Machine) -> Facts {
     let limits = |policy: &String| {
         let megahertz = |file| machine.number::<u64>(&format!("{policy}/{file}")).map(|khz| khz / 1000);

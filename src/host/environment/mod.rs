@@ -15,7 +15,7 @@ use privacy::Privacy;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-/// As first read, so that our own controls and pinning never enter them.
+/// These are read once, so that our own controls and pinning never enter them.
 fn machine_facts() -> &'static Facts {
     static FACTS: OnceLock<Facts> = OnceLock::new();
     FACTS.get_or_init(|| hardware::facts(&Machine::REAL, &topology().unwrap_or_default()))
@@ -25,7 +25,7 @@ fn fingerprint(facts: &Facts) -> String {
     short_hash(serde_json::json!(facts).to_string().as_bytes())
 }
 
-/// The same for the life of the process. Take it first before any control is applied.
+/// A hash of the hardware. It is read once, so call this before any control is applied.
 pub fn machine_fingerprint() -> String {
     fingerprint(machine_facts())
 }

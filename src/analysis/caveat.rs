@@ -43,6 +43,8 @@ pub enum Caveat {
     AtMargin { margin: f64 },
     /// The time of `name` moves by this fraction when it follows `after`. There is no verdict.
     DependsOnPredecessor { name: String, after: String, change: f64 },
+    /// One side may have been served by the daemon of another version of its program. There is no verdict.
+    SharedDaemon { started_by: String },
     /// The interval is widened by this fraction for drift.
     Unpaired { allowance: f64 },
     /// There are too few launches, so the interval is from the samples within them.
@@ -100,6 +102,7 @@ impl Caveat {
                 | Self::OptimisedAway { .. }
                 | Self::NoWork { .. }
                 | Self::UnlikeExits
+                | Self::SharedDaemon { .. }
                 | Self::DependsOnPredecessor { .. }
         )
     }

@@ -154,6 +154,7 @@ impl<'s, 'a> Column<'s, 'a> {
             difference_interval: measure.difference_interval,
             caveats: Vec::new(),
             judged,
+            stalls: measure.mean.is_some_and(|mean| rare_costs::stalls(sides, shown.estimate, mean.estimate)),
         };
         if self.source.info.shown {
             comparison.caveats = self.caveats(&comparison, &measure, alpha);

@@ -31,6 +31,10 @@ pub(super) fn gate(report: &Report) -> Option<Gate> {
     if let Some(&limit) = limits.get(GEOMEAN) {
         findings.extend(whole_suite(report, limit));
     }
+    if report.campaigns.iter().any(|campaign| campaign.interruption.is_some()) {
+        let reason = "An unfinished campaign cannot pass. Finish it with `benchdrive resume`.";
+        findings.push(Finding { outcome: Undecided, ..cannot_judge(reason) });
+    }
     for finding in &mut findings {
         finding.fails |= report.judging.fail_inconclusive;
     }
@@ -103,6 +107,9 @@ fn obstacle(comparison: &Comparison, metric: &MetricInfo) -> Option<Finding> {
             Some(format!("needs {needed} {repeats} for a verdict on {label}"))
         }
         Caveat::DependsOnPredecessor { .. } => Some("shares state with another command".into()),
+        Caveat::SharedDaemon { .. } => {
+            Some("may share a daemon with another command, so it needs --order grouped or --rounds".into())
+        }
         Caveat::UnlikeExits => Some("does not exit as its baseline does".into()),
         Caveat::UnlikeCounts => {
             Some(format!("had its {label} counted on another machine or by another method"))
@@ -117,19 +124,21 @@ fn obstacle(comparison: &Comparison, metric: &MetricInfo) -> Option<Finding> {
 fn judge(comparison: &Comparison, metric: &MetricInfo, limit: f64) -> Option<Finding> {
     let typical = against_limit(comparison.judged, metric.better, limit, &metric.label);
     let mean = comparison.mean.filter(|mean| mean.ratio > comparison.judged.ratio).and_then(|mean| {
-        let judged = Judged { ratio: mean.ratio, interval: mean.interval, measured: mean.interval };
+        // Repeated stalls show a slowdown, though they may be too few to bound its size.
+        let shown = comparison.stalls.then_some(Interval { low: mean.ratio, high: mean.ratio });
+        let judged = Judged { ratio: mean.ratio, interval: mean.interval, measured: shown.or(mean.interval) };
         against_limit(judged, metric.better, limit, &format!("mean {}", metric.label))
     });
-    mean.into_iter().chain(typical).max_by_key(|finding| (finding.outcome, finding.fails))
+    typical.into_iter().chain(mean).max_by_key(|finding| (finding.outcome, finding.fails))
 }
 
 /// The geometric means against their limit, and the rows that they cannot speak for.
 fn whole_suite(report: &Report, limit: f64) -> Vec<Finding> {
     let metric = report.headline();
     let mut findings = each_row(report, metric, |comparison| match comparison.ratio {
-        Some(ratio) if ratio > 0.0 => comparison.mean.filter(|mean| mean.ratio > ratio).map(|_| Finding {
+        Some(ratio) if ratio > 0.0 => comparison.mean.filter(|mean| mean.ratio > ratio).map(|mean| Finding {
             outcome: Undecided,
-            fails: false,
+            fails: comparison.stalls && mean.ratio > (1.0 + limit).powi(report.groups.len() as i32),
             ..cannot_judge("has rare costs, which the geometric mean leaves out")
         }),
         _ => Some(cannot_judge("has no ratio for the geometric mean")),
@@ -161,7 +170,7 @@ fn against_limit(judged: Judged, better: Better, limit: f64, label: &str) -> Opt
             (Undecided, true, format!("is about {} and at most {}", by(estimate), by(most)))
         }
         Some((_, most)) => (Undecided, false, format!("may be as much as {}", by(most))),
-        None if past(estimate) => (Undecided, false, format!("may be about {}", by(estimate))),
+        None if past(estimate) => (Undecided, slowed, format!("may be about {}", by(estimate))),
         None => return None,
     };
     let reason = format!("{amount} worse in {label}, past the limit of {}%", (limit * 100.0) as f32);

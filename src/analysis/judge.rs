@@ -6,8 +6,8 @@ use super::estimate::{by_machine, estimate};
 use super::metrics::{Source, catalogue};
 use super::subject::Subject;
 use super::{
-    ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, gate, gather, geomean, level, matrix,
-    predecessor, sweep, warnings,
+    ALPHA, Caveat, Error, Report, Row, RowGroup, Status, correctness, daemons, gate, gather, geomean, level,
+    matrix, predecessor, sweep, warnings,
 };
 use crate::record::{Evidence, Order, Plan, Sort};
 
@@ -28,6 +28,9 @@ pub fn analyze(evidence: &Evidence) -> Result<Report, Error> {
     };
     let sources = catalogue(&subjects, &plan.judging)?;
     let columns = fill(&mut report, &subjects, &sources, pairing)?;
+    if plan.order == Order::Interleaved {
+        daemons::withhold(&mut report, &evidence.launches);
+    }
     if let Some(time) = columns.iter().find(|column| column.source.is_time()) {
         if alternated {
             predecessor::withhold(&mut report, time, &evidence.launches);

@@ -4,9 +4,9 @@
 //! In order: `subject` sorts launches by condition, `correctness` decides which conditions are
 //! valid, and `metrics` reads one value from each launch. `estimate` and `warnings` describe each row.
 //! `comparison` holds it against its baseline, with an interval from `measure`, a mean cost from
-//! `rare_costs` and a verdict from `rule`. `predecessor` withholds a verdict that the order spoiled,
-//! and `gate`, `geomean`, `sweep` and `matrix` look across rows. `judge` runs those steps for a
-//! report, and `standing` runs some of them between blocks, for the scheduler.
+//! `rare_costs` and a verdict from `rule`. `predecessor` and `daemons` withhold a verdict that the
+//! order spoiled, and `gate`, `geomean`, `sweep` and `matrix` look across rows. `judge` runs those
+//! steps for a report, and `standing` runs some of them between blocks, for the scheduler.
 
 mod blocks;
 mod campaign;
@@ -14,6 +14,7 @@ mod caveat;
 mod change;
 mod comparison;
 mod correctness;
+mod daemons;
 mod estimate;
 mod gate;
 mod geomean;

@@ -291,6 +291,9 @@ pub struct Comparison {
     pub caveats: Vec<Caveat>,
     #[serde(skip)]
     pub(crate) judged: Judged,
+    /// Whether repeated stalls of the candidate alone put `mean` far above `ratio`.
+    #[serde(skip)]
+    pub(crate) stalls: bool,
 }
 
 impl Comparison {

@@ -4,7 +4,7 @@ use super::campaign::disturbance;
 use super::metrics::{Reading, Source};
 use super::subject::Subject;
 use super::{ALPHA, Caveat, Estimate};
-use crate::record::{Metric, Outcome, Phase};
+use crate::record::{Launch, Metric, Outcome, Phase};
 use crate::stats::constants::{ALIGNMENT_RATIO, BUSY_SHARE, COLD_START_SECONDS, OTHER_WORK};
 use crate::stats::{self, Modes};
 
@@ -18,7 +18,7 @@ pub(super) fn caveats(
     if source.is_time() {
         if readings[0].samples.is_empty() {
             caveats.extend(slow_warmup(subject, estimate));
-            caveats.extend(overhead(subject, estimate.median));
+            caveats.extend(overhead(subject, stats::median(readings.iter().map(with_waits))));
         } else {
             caveats.extend(loop_floor(readings, estimate.median));
             caveats.extend(within_launches(readings));
@@ -44,11 +44,21 @@ pub(super) fn caveats(
     caveats
 }
 
+/// A reading's time before any waits for a CPU were taken out.
+fn with_waits(reading: &Reading) -> f64 {
+    let wall = reading.launch.metrics.get(Metric::WallClock);
+    wall.filter(|_| reading.samples.is_empty()).unwrap_or(reading.value)
+}
+
 fn slow_warmup(subject: &Subject, estimate: &Estimate) -> Option<Caveat> {
     // The untimed check comes first where there is one, and then it does the real work.
     let unmeasured =
         subject.launches.iter().filter(|it| it.phase != Phase::Measured && it.outcome == Outcome::Ok);
-    let seconds = unmeasured.filter_map(|launch| launch.metrics.get(Metric::WallClock)).reduce(f64::max)?;
+    // Waiting for a CPU is no work, and the median may leave it out.
+    let waits =
+        |launch: &Launch| launch.disturbance.as_ref().and_then(|it| it.waiting_seconds).unwrap_or(0.0);
+    let seconds =
+        unmeasured.filter_map(|it| Some(it.metrics.get(Metric::WallClock)? - waits(it))).reduce(f64::max)?;
     let times = seconds / estimate.median;
     let far_slower =
         times >= OTHER_WORK && seconds > estimate.median + COLD_START_SECONDS && seconds > 2.0 * estimate.p95;
@@ -110,7 +120,8 @@ fn within_launches(readings: &[Reading]) -> Option<Caveat> {
 fn across_launches(readings: &[Reading], median: f64) -> Option<Caveat> {
     let values: Vec<f64> = readings.iter().map(|reading| reading.value).collect();
     // The cut lies in a gap, so that the low end of one wide spread is not taken for such launches.
-    let (short, rest): (Vec<f64>, Vec<f64>) = values.iter().partition(|&&value| value * OTHER_WORK < median);
+    let (short, rest): (Vec<f64>, Vec<f64>) =
+        readings.iter().map(with_waits).partition(|&value| value * OTHER_WORK < median);
     let longest = short.iter().copied().reduce(f64::max);
     if longest.is_some_and(|longest| rest.iter().all(|value| *value > 2.0 * longest)) {
         return Some(Caveat::NoWork { launches: short.len(), seconds: stats::median(short) });

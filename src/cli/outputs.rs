@@ -7,7 +7,7 @@ use crate::evidence::Replacement;
 use crate::record::Evidence;
 use crate::render;
 use clap::{Args, ValueEnum};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -263,7 +263,9 @@ impl Outputs {
         let identity = |fd: i32| {
             std::fs::metadata(format!("/proc/self/fd/{fd}")).ok().map(|file| (file.dev(), file.ino()))
         };
-        self.stdout_is_taken() || identity(1) == identity(2)
+        // One terminal can be open under two names, as `/dev/tty` is.
+        let on_terminal = io::stdout().is_terminal() && io::stderr().is_terminal();
+        self.stdout_is_taken() || on_terminal || identity(1) == identity(2)
     }
 
     fn screen(&self, text: impl Fn(bool) -> String) -> Result<(), Error> {

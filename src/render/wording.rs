@@ -111,6 +111,10 @@ pub fn caveat(caveat: &Caveat, unit: &str) -> String {
             percent(change.abs()),
             if *change > 0.0 { "longer" } else { "less" }
         ),
+        Caveat::SharedDaemon { started_by } => format!(
+            "No verdict: the daemon that '{started_by}' started may have served another version of its \
+             program too. Use --order grouped or --rounds."
+        ),
         Caveat::Unpaired { allowance: 0.0 } => {
             "Unpaired, with no allowance for the machine's drift (--drift 0).".into()
         }

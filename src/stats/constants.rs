@@ -116,6 +116,13 @@ pub const ONE_SIDED: f64 = 3.0;
 /// A smaller or more even departure of the mean counts where it holds at this level.
 pub const BEYOND_DOUBT: f64 = 1e-4;
 
+/// This many stalls show a slowdown where the baseline has none like them, or one, or two. Four is
+/// what a stall in one launch of 25 comes to in 100 blocks.
+pub const STALLS: [usize; 3] = [4, 12, 20];
+
+/// They must also raise the mean by this factor, which a neighbour's few bursts seldom do.
+pub const STALLED_MEAN: f64 = 1.5;
+
 // Waiting for a CPU
 
 /// Waits are left out of times once they make up this share of some row. Smaller ones fall in a

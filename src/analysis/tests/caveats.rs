@@ -146,3 +146,14 @@ fn figures_taken_under_load_can_be_true() {
     assert_eq!(caveats(&evidence), [Caveat::AtLaunchFloor]);
     assert!(near(analyze(&evidence).unwrap().campaigns[0].disturbance.as_ref().unwrap().steal, 0.1, 1e-9));
 }
+
+#[test]
+fn waits_for_a_cpu_make_no_launch_idle_and_no_warm_up_slow() {
+    let mut evidence = run(plan(&["a", "b"]), 20, 1, |turn| match turn.block % 5 {
+        2 => delayed(0.0007, 0.0113, 0.0, 1.0),
+        _ => delayed(0.01, 0.002, 0.0, 1.0),
+    });
+    evidence.launches.insert(0, Launch { phase: Phase::Warmup, ..delayed(0.01, 0.07, 0.0, 1.0) });
+    let caveats = analyze(&evidence).unwrap().rows[0].time().unwrap().caveats.clone();
+    assert!(caveats.contains(&Caveat::WithoutWaits) && !caveats.iter().any(Caveat::is_grave), "{caveats:?}");
+}

@@ -222,3 +222,51 @@ fn an_open_gate_looks_at_a_stricter_level_and_passes_a_row_only_after_many_launc
     let cases = [(1.1, 7), (1.1, 10), (1.0, 82), (1.0, 124), (1.03, 124)];
     assert_eq!(cases.map(|(time, blocks)| standing(time, blocks)), [false, true, false, true, false]);
 }
+
+#[test]
+fn an_unfinished_campaign_may_fail_but_never_passes() {
+    let cut_short = |time| {
+        let mut evidence = commands(&[("a", 1.0), ("b", time)], 200, 0.005, 1);
+        evidence.launches.truncate(22);
+        evidence.sessions[0].ending = Some(Ending::Signal(2));
+        evidence
+    };
+    let (outcome, status, reason) = gate_of(cut_short(1.0), gating(TIME, 0.03));
+    assert_eq!((outcome, status, reason.contains("resume")), (GateOutcome::Undecided, 4, true));
+    assert_eq!(exit(cut_short(2.0), gating(TIME, 0.03)), 3);
+    let (part, whole) = (cut_short(1.0), commands(&[("a", 1.0), ("b", 1.0)], 20, 0.005, 1));
+    for (old, new) in [(&part, &whole), (&whole, &part)] {
+        assert_eq!(compare(old, new, &gating(TIME, 0.5)).unwrap().exit_status(), 4);
+    }
+}
+
+#[test]
+fn a_daemon_of_another_version_leaves_nothing_to_judge() {
+    let status = |names: [&str; 2], starters: &[usize], change: fn(&mut Plan)| {
+        let mut evidence = commands(&names.map(|name| (name, 1.0)), 20, 0.001, 1);
+        change(&mut evidence.config.plan);
+        evidence.config.schedule = None;
+        let warmup = |&condition| Launch { condition, phase: Phase::Warmup, daemons: 1, ..timed(1.0) };
+        evidence.launches.splice(..0, starters.iter().map(warmup));
+        let (_, status, reason) = gate_of(evidence.clone(), gating(TIME, 0.03));
+        assert_eq!(reason.contains("--order grouped"), status == 4);
+        assert_eq!(judged(&evidence).verdict == Verdict::Inconclusive, status == 4);
+        status
+    };
+    let versions: [fn(&mut Plan); 4] = [
+        |plan| plan.conditions[1].commit = Some("new".into()),
+        |plan| plan.conditions[1].env = [("MODE".into(), "slow".into())].into(),
+        |plan| plan.conditions[1].command = "MODE=slow tool".into(),
+        |plan| {
+            plan.conditions[1].executable = Some(Executable { path: "tool".into(), sha256: Some("1".into()) })
+        },
+    ];
+    for change in versions {
+        let starters: [&[usize]; 4] = [&[0], &[1], &[0, 1], &[]];
+        assert_eq!(starters.map(|it| status(["tool a", "tool b"], it, change)), [4, 4, 0, 0]);
+    }
+    assert_eq!(status(["old/tool", "new/tool"], &[0], |_| {}), 4);
+    assert_eq!(status(["old/tool", "new/tool"], &[0], |it| it.order = Order::Grouped { rounds: 20 }), 0);
+    assert_eq!(status(["tool a", "tool b"], &[0], |_| {}), 0);
+    assert_eq!(status(["dmypy run", "mypy"], &[0], versions[3]), 0);
+}

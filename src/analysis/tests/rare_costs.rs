@@ -107,3 +107,47 @@ fn a_stall_that_the_hypervisor_caused_is_not_the_programs_cost() {
     };
     assert_eq!([1.0, 0.1].map(with_steal), [GateOutcome::Passed, GateOutcome::Undecided]);
 }
+
+#[test]
+fn repeated_stalls_on_one_side_fail_in_any_order_and_name_the_mean() {
+    // The rounds are uneven, as under a time budget, so that one of them holds most of the stalls.
+    let mut in_rounds = stalling(500);
+    in_rounds.config.plan.order = Order::Grouped { rounds: 12 };
+    in_rounds.launches.iter_mut().for_each(|launch| launch.block = (launch.block / 8).min(11));
+    let mut unpaired = stalling(150);
+    unpaired.config.plan.order = Order::Grouped { rounds: 1 };
+    for mut evidence in [stalling(100), in_rounds, unpaired] {
+        evidence.config.schedule = None;
+        let report = gated(evidence.clone());
+        assert_eq!((outcome(&report), report.exit_status()), (GateOutcome::Undecided, 4));
+        assert!(report.gate.unwrap().findings[0].reason.contains("worse in mean time"));
+        evidence.config.plan.judging = gating(GEOMEAN, 0.15);
+        assert_eq!(analyze(&evidence).unwrap().exit_status(), 4);
+    }
+}
+
+#[test]
+fn the_bursts_of_a_neighbour_seldom_fail_unchanged_code() {
+    // The bursts have a heavy tail, and nothing in the records accounts for them.
+    for chance in [0.02, 0.1] {
+        let failed = share(300, |seed| {
+            let evidence = run(plan(&["a", "b"]), 100, seed, |turn| {
+                let burst = if turn.noise.uniform() < chance { 5.0 / turn.noise.uniform() } else { 1.0 };
+                timed(turn.about(0.01 * burst, 0.003))
+            });
+            gated(evidence).exit_status() != 0
+        });
+        assert!(failed <= 0.01, "{chance}: {failed}");
+    }
+}
+
+#[test]
+fn one_long_burst_and_waits_for_a_cpu_are_not_repeated_stalls() {
+    let burst = run(plan(&["a", "b"]), 100, 1, |turn| {
+        timed(if turn.condition == 1 && (7..11).contains(&turn.block) { 1.0 } else { 0.01 })
+    });
+    let waits = run(plan(&["a", "b"]), 100, 1, |turn| {
+        delayed(0.01, if turn.condition == 1 && turn.block % 25 == 7 { 1.0 } else { 0.0 }, 0.0, 9.0)
+    });
+    assert_eq!([burst, waits].map(|it| gated(it).exit_status()), [0, 0]);
+}

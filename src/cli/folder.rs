@@ -16,6 +16,12 @@ pub struct Folder {
     keep_from: Option<Instant>,
 }
 
+/// Gives the session the fingerprint that a run without a folder does not take at its start.
+pub fn name_the_machine(evidence: &mut Evidence) {
+    let unnamed = evidence.sessions.last_mut().filter(|session| session.machine_fingerprint.is_empty());
+    unnamed.into_iter().for_each(|session| session.machine_fingerprint = crate::host::machine_fingerprint());
+}
+
 impl Folder {
     pub fn named(path: PathBuf, store: Store) -> Self {
         Self { on_disk: Some((path, store)), is_named: true, keep_from: None }
@@ -35,8 +41,9 @@ impl Folder {
     }
 
     /// Puts the evidence into a temporary folder, unless it is on disk already.
-    pub fn keep(&mut self, evidence: &Evidence) -> Result<(), Error> {
+    pub fn keep(&mut self, evidence: &mut Evidence) -> Result<(), Error> {
         if self.on_disk.is_none() {
+            name_the_machine(evidence);
             let cannot_create =
                 |source| Error::Io { action: "create a folder in", path: std::env::temp_dir(), source };
             let folder = evidence::private_folder().map_err(cannot_create)?;
@@ -47,7 +54,7 @@ impl Folder {
     }
 
     /// Keeps the evidence of a long campaign, so that even a SIGKILL does not lose it.
-    pub fn keep_if_long(&mut self, evidence: &Evidence) {
+    pub fn keep_if_long(&mut self, evidence: &mut Evidence) {
         if self.keep_from.take_if(|from| Instant::now() >= *from).is_some() {
             // Nobody asked for the folder, so the campaign goes on without it.
             let _ = self.keep(evidence);

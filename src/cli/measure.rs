@@ -1,6 +1,6 @@
 //! What a run and a resume share: root, the folder, the block loop, and the report at the end.
 
-use super::folder::Folder;
+use super::folder::{Folder, name_the_machine};
 use super::outputs::Outputs;
 use super::progress::Bar;
 use super::{Error, become_invoker, read_text, restore, say, signalled};
@@ -100,7 +100,7 @@ pub fn conclude(
         _ => None,
     };
     let cut_short = ending != Some(Ending::Complete) && (measured || signal.is_some());
-    if cut_short && let Err(error) = folder.keep(&evidence) {
+    if cut_short && let Err(error) = folder.keep(&mut evidence) {
         say(&format!("The evidence could not be kept: {error}"));
     }
     if !folder.is_named {
@@ -112,6 +112,9 @@ pub fn conclude(
                 evidence.environment.take().or_else(|| environment(&evidence.config.plan).ok());
             evidence.environment.as_ref().map_or(Ok(()), |environment| store.save_environment(environment))
         });
+    }
+    if outputs.has_files() {
+        name_the_machine(&mut evidence);
     }
     let (kept, named) = (folder.path(), folder.is_named);
     let status = match outcome {

@@ -185,6 +185,10 @@ impl Outputs {
         }
     }
 
+    pub fn has_files(&self) -> bool {
+        !self.exports.is_empty()
+    }
+
     pub fn writes_digests(&self) -> bool {
         self.digests.is_some()
     }

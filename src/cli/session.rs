@@ -56,11 +56,13 @@ pub fn run(
     bar: &Bar,
 ) -> Result<(), super::Error> {
     let announce = |activity, name: &str| bar.show(activity, name);
+    // Controls would change the fingerprint. Without them it can wait until something is written.
+    let machine_fingerprint = (guardian.is_some() || folder.is_named).then(host::machine_fingerprint);
     let executor = Executor::new(evidence, guardian, &announce);
     let scheduler = Scheduler::new(&evidence.config, &evidence.launches, evidence.sessions.len());
     evidence.sessions.push(Session {
         started: jiff::Timestamp::now().strftime("%FT%TZ").to_string(),
-        machine_fingerprint: host::machine_fingerprint(),
+        machine_fingerprint: machine_fingerprint.unwrap_or_default(),
         counting: executor.counting(),
         ..Session::default()
     });

@@ -6,14 +6,19 @@ use crate::record::{Cpu, Topology};
 use crate::sys::scheduling::{self, SELF};
 use itertools::Itertools;
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 /// Cores whose top speeds are this close are one kind: a processor's favoured cores are rated a
 /// few percent above their twins.
 const SAME_KIND: f64 = 0.88;
 
-/// The online CPUs, and which of them the calling thread may use.
+/// The online CPUs, and which of them the driver may use. That is read once, since the driver narrows
+/// its own CPUs while it measures.
 pub fn topology() -> Result<Topology, Error> {
-    let mask = scheduling::affinity(SELF)
+    static MASK: OnceLock<nix::Result<Vec<usize>>> = OnceLock::new();
+    let mask = MASK
+        .get_or_init(|| scheduling::affinity(SELF))
+        .clone()
         .map_err(|errno| Error::Read { path: "this process's CPU affinity".into(), cause: errno.into() })?;
     Ok(read(&Machine::REAL, &mask))
 }

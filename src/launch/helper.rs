@@ -73,7 +73,7 @@ pub fn keep(driver: Pid, setup: Setup, fds: [OwnedFd; 6]) -> io::Result<()> {
     if getppid() != driver {
         return Ok(());
     }
-    footprint::stripe_file_mappings();
+    let code = footprint::stripe_data();
     let forked = match child::fork()? {
         Fork::Child(forked) => forked,
         Fork::Parent { child } => {
@@ -82,6 +82,7 @@ pub fn keep(driver: Pid, setup: Setup, fds: [OwnedFd; 6]) -> io::Result<()> {
         }
     };
 
+    code.stripe();
     SigSet::empty().thread_set_mask()?;
     signals::reset(Signal::SIGPIPE);
     prctl::set_child_subreaper(true)?;

@@ -148,6 +148,8 @@ impl<'a> Executor<'a> {
             _ => planned.condition..planned.condition + 1,
         };
         self.clean_up()?;
+        // One condition's daemon must not serve the next, which may be another version.
+        self.runner.pool.end_daemons();
         for condition in conditions {
             if self.must_stop() {
                 break;
@@ -293,9 +295,9 @@ impl<'a> Executor<'a> {
         let Profile { is_chatty, leaves_terminal, .. } = self.runner.profiles[planned.condition];
         let known = self.results.finished.len();
         let kernel = self.launch_with_hooks(planned, in_lockstep, is_short)?;
-        let Some(Outcome::Failed(_)) = self.results.finished.get(known).map(|it| &it.launch.outcome) else {
+        if !self.results.finished.get(known).is_some_and(|it| it.launch.outcome.is_failure()) {
             return Ok(kernel);
-        };
+        }
         let profile = &mut self.runner.profiles[planned.condition];
         if profile.leaves_terminal && !leaves_terminal {
             self.results.finished.pop();
@@ -305,12 +307,14 @@ impl<'a> Executor<'a> {
             profile.is_chatty = false;
             self.launch_with_hooks(planned, false, is_short)?;
             let errors = match self.results.finished.drain(known + 1..).next().map(|again| again.launch.outcome) {
-                Some(Outcome::Failed(failure)) => failure.stderr,
+                Some(Outcome::Failed(failure) | Outcome::TimedOut(failure)) => failure.stderr,
                 _ => "It writes so much to standard error that this was discarded, and a second launch did not fail. \
                       --show-output shows it."
                     .into(),
             };
-            if let Outcome::Failed(failure) = &mut self.results.finished[known].launch.outcome {
+            if let Outcome::Failed(failure) | Outcome::TimedOut(failure) =
+                &mut self.results.finished[known].launch.outcome
+            {
                 failure.stderr = errors;
             }
         }

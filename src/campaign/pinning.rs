@@ -108,17 +108,20 @@ pub fn refutation<'a>(plan: &Plan, launches: impl IntoIterator<Item = &'a Launch
     ))
 }
 
-pub fn unpin(schedule: &mut Schedule, why: String) {
-    (schedule.cpus, schedule.cpu_choice, schedule.pin_is_guess) = (None, why, false);
-}
-
-/// The conditions whose only warm-up was unlike their first pinned launch. That warm-up may have
-/// filled a cache on one thread, so it did not show what they do with all their CPUs afterwards.
-pub fn unlike_their_warmup(plan: &Plan, launches: &[Launch]) -> Vec<usize> {
+/// The conditions that need a second unpinned launch after their first pinned one. A lone warm-up may
+/// have filled a cache on one thread, and so not shown what they do with all their CPUs afterwards.
+/// Where the user fixed the count, a launch is added only if the two took unlike times.
+pub fn unconfirmed(plan: &Plan, launches: &[Launch]) -> Vec<usize> {
     let mut times = vec![(Vec::new(), None); plan.conditions.len()];
-    let is_paced = |launch: &Launch| launch.kernel.as_ref().is_some_and(|run| run.iterations.is_some());
-    for launch in launches.iter().filter(|launch| launch.outcome == Outcome::Ok && !is_paced(launch)) {
-        let seconds = launch.metrics.get(Metric::WallClock).unwrap_or_default() - waiting_seconds(launch);
+    for launch in launches.iter().filter(|launch| launch.outcome == Outcome::Ok) {
+        // A kernel's whole launch lasts as long as the driver's orders make it.
+        let sample = launch
+            .kernel
+            .as_ref()
+            .filter(|run| run.iterations.is_some())
+            .and_then(|run| run.samples_seconds.first().copied());
+        let seconds = sample
+            .unwrap_or(launch.metrics.get(Metric::WallClock).unwrap_or_default() - waiting_seconds(launch));
         match launch.phase {
             Phase::Measured => times[launch.condition].1 = Some(seconds),
             Phase::Check | Phase::Warmup => times[launch.condition].0.push(seconds),
@@ -126,7 +129,7 @@ pub fn unlike_their_warmup(plan: &Plan, launches: &[Launch]) -> Vec<usize> {
     }
     let is_unlike = |a: f64, b: f64| a.max(b) > (UNLIKE_FACTOR * a.min(b)).max(a.min(b) + UNLIKE_SECONDS);
     let doubted = times.iter().enumerate().filter(|(_, (unpinned, pinned))| match (&unpinned[..], pinned) {
-        (&[only], &Some(pinned)) => is_unlike(only, pinned),
+        (&[only], &Some(pinned)) => plan.count.seconds.is_some() || is_unlike(only, pinned),
         _ => false,
     });
     doubted.map(|(condition, _)| condition).collect()
@@ -159,7 +162,9 @@ impl Crowding {
             self.waited_seconds += waiting_seconds(launch);
             self.wall_seconds += launch.metrics.get(Metric::WallClock).unwrap_or_default();
         }
-        if self.waited_seconds < LEAST_WAIT_SECONDS.max(CROWDED_SHARE * self.wall_seconds) {
+        if schedule.cpus.is_none()
+            || self.waited_seconds < LEAST_WAIT_SECONDS.max(CROWDED_SHARE * self.wall_seconds)
+        {
             if self.wall_seconds > CALM_SECONDS {
                 *self = Self::default();
             }
@@ -173,7 +178,11 @@ impl Crowding {
             return Ok(false);
         };
         match self.has_moved {
-            true => unpin(schedule, "not pinned, since other programs kept the pinned CPUs busy".into()),
+            true => {
+                // The guess still stands behind the launches so far, so later ones go on testing it.
+                (schedule.cpus, schedule.cpu_choice) =
+                    (None, "not pinned, since other programs kept the pinned CPUs busy".into());
+            }
             false => schedule.cpus = Some(other),
         }
         *self = Self { has_moved: true, ..Self::default() };

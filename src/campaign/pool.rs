@@ -17,7 +17,7 @@ pub struct Lease {
 
 pub struct Pool {
     idle: Vec<Lease>,
-    /// The launchers under which daemons live until the campaign ends.
+    /// The launchers under which daemons live.
     with_daemons: Vec<Launcher>,
     pub driver: Rc<DriverCpus>,
     pub controls: InForce,
@@ -114,10 +114,14 @@ impl Pool {
         }
     }
 
+    pub fn end_daemons(&mut self) {
+        self.with_daemons.clear();
+    }
+
     /// Ends the launchers with their daemons, and puts the machine back.
     pub fn finish(&mut self) -> Result<(), Error> {
         self.idle.clear();
-        self.with_daemons.clear();
+        self.end_daemons();
         self.driver.restore();
         Ok(self.controls.finish()?)
     }

@@ -232,17 +232,17 @@ impl Run<'_> {
         self.evidence.config.schedule.as_ref().is_some_and(|schedule| schedule.pin_is_guess)
     }
 
-    /// Where new launches show that the pin was a wrong guess, this unpins, and sets aside what the
-    /// session has measured under it.
+    /// Where new launches show that the pin was a wrong guess, this unpins, and sets aside what was
+    /// measured under it.
     fn is_guess_refuted(&mut self, results: &Results) -> Result<bool, Halt> {
         let launches = results.finished.iter().map(|finished| &finished.launch);
         let refutation =
             self.pin_is_guess().then(|| pinning::refutation(&self.evidence.config.plan, launches));
         let Some(why) = refutation.flatten() else { return Ok(false) };
-        pinning::unpin(self.schedule(), why);
-        let unmeasured =
-            self.evidence.launches[self.first_launch..].iter().take_while(|it| it.phase != Phase::Measured);
-        let kept = self.first_launch + unmeasured.count();
+        let schedule = self.schedule();
+        (schedule.cpus, schedule.cpu_choice, schedule.pin_is_guess) = (None, why, false);
+        let kept = self.evidence.launches.iter().take_while(|it| it.phase != Phase::Measured).count();
+        self.first_launch = self.first_launch.min(kept);
         self.evidence.launches.truncate(kept);
         self.folder.write(|store| store.continue_after(kept))?;
         self.recount();
@@ -254,6 +254,16 @@ impl Run<'_> {
         if !self.pin_is_guess() {
             return Ok(());
         }
+        let Evidence { config, launches, .. } = &*self.evidence;
+        if from > self.first_launch && launches[from - 1].phase != Phase::Measured {
+            let unconfirmed = pinning::unconfirmed(&config.plan, &launches[self.first_launch..]).into_iter();
+            let launched = unconfirmed.filter(|&condition| self.scheduler.has_own_launches(condition));
+            let warmups =
+                launched.map(|it| vec![self.scheduler.planned(it, Phase::Warmup, first.block)]).collect_vec();
+            if !self.run_steps(&warmups)? {
+                return Ok(());
+            }
+        }
         let Evidence { config, launches, .. } = &mut *self.evidence;
         let may_move =
             !self.executor.controls().has_changed_machine() && !config.plan.required.contains(&Control::Pin);
@@ -261,15 +271,7 @@ impl Run<'_> {
             && self.crowding.flee(&config.plan, config.schedule.get_or_insert_default(), &launches[from..])?
         {
             self.is_unsaved = true;
-            return self.apply_controls();
-        }
-        if from > self.first_launch && launches[from - 1].phase != Phase::Measured {
-            let doubted =
-                pinning::unlike_their_warmup(&config.plan, &launches[self.first_launch..]).into_iter();
-            let launched = doubted.filter(|&condition| self.scheduler.has_own_launches(condition));
-            let warmups =
-                launched.map(|it| vec![self.scheduler.planned(it, Phase::Warmup, first.block)]).collect_vec();
-            self.run_steps(&warmups)?;
+            self.apply_controls()?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@
 use super::wire::{Reply, spawned};
 use crate::sys::child::Ended;
 use crate::sys::tree;
+use nix::sys::resource::{UsageWho, getrusage};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
@@ -43,6 +44,11 @@ impl Accounts {
             _ => spawned::CHILDREN,
         }
     }
+}
+
+/// How often the launcher has lost its CPU against its will.
+pub fn own_preemptions() -> i64 {
+    getrusage(UsageWho::RUSAGE_THREAD).map_or(0, |usage| usage.involuntary_context_switches())
 }
 
 /// A process's CPU clock also counts its ended threads, while `schedstat` is of its main thread.

@@ -4,7 +4,7 @@
 //! launcher is a fork of the keeper, which leaves behind every page of code that start-up touched,
 //! and it touches little itself.
 
-use super::accounts::{Accounts, inspect};
+use super::accounts::{Accounts, inspect, own_preemptions};
 use super::wire::{Reply, Request, kind, sink, spawned};
 use super::{ORDERS_FD, SAMPLES_FD, Setup};
 use crate::sys::child::{self, Fork, Forked, Meanwhile, Program};
@@ -185,10 +185,10 @@ fn launch(
     let program = Program { path, argv, env, streams, own_session: request.leave_terminal == 1 };
 
     let mut reply = Reply { kind: kind::ENDED, ..Reply::default() };
-    let mut waited = 0;
+    let (mut waited, mut preempted) = (0, 0);
     let ended = child::run(forked, &program, |event| match event {
         Meanwhile::Waiting if request.inspect_from_nanoseconds == u64::MAX => {}
-        Meanwhile::Waiting => waited = accounts.own_waits(),
+        Meanwhile::Waiting => (preempted, waited) = (own_preemptions(), accounts.own_waits()),
         Meanwhile::Reaped(usage) => {
             reply.usage.add(&usage);
             reply.spawned = spawned::CHILDREN;
@@ -204,17 +204,22 @@ fn launch(
         inspect(&ended, accounts.own_waits().saturating_sub(waited), &mut reply);
     }
     reply.spawned = reply.spawned.max(accounts.spawned_by(&ended));
-    reap_all(ended.pid, &mut reply, tell);
+    let was_preempted = reply.nanoseconds < ended.nanoseconds && own_preemptions() > preempted;
+    if let Ok(Some((status, usage))) = child::reap(Some(ended.pid), true) {
+        reply.status = status.into();
+        reply.usage.add(&usage);
+        // The launcher's wait may have fallen within the program's own sleep, and then it made nothing late.
+        if was_preempted && usage.ru_nvcsw > 1 {
+            reply.nanoseconds = ended.nanoseconds;
+        }
+    }
+    reap_descendants(&mut reply, tell);
     ended.exec_error.map_or(Ok(reply), |errno| Err((kind::NO_EXEC, errno)))
 }
 
-/// Reaps the program and every descendant. It tells the driver of those that are still running, and
+/// Reaps every descendant. It tells the driver of those that are still running, and
 /// waits for them for as long as the driver lets them live.
-fn reap_all(program: Pid, reply: &mut Reply, tell: &mut impl FnMut(Reply)) {
-    if let Ok(Some((status, usage))) = child::reap(Some(program), true) {
-        reply.status = status.into();
-        reply.usage.add(&usage);
-    }
+fn reap_descendants(reply: &mut Reply, tell: &mut impl FnMut(Reply)) {
     let mut strays = false;
     while let Ok(reaped) = child::reap(None, strays) {
         reply.spawned = reply.spawned.max(spawned::CHILDREN);

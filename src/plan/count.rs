@@ -33,6 +33,8 @@ fn in_rounds(counting: &Counting) -> Option<Counting> {
         most.map_or(ROUNDS, |most| (ROUNDS..most).find(|&it| most.is_multiple_of(it)).unwrap_or(most));
     let [processes, min_runs, max_runs] =
         [counting.processes, counting.min_runs, counting.max_runs].map(|count| Some(count?.div_ceil(rounds)));
+    // The rounds already repeat each launch, so one in each is enough.
+    let min_runs = min_runs.or((processes.is_none() && counting.budget.is_none()).then_some(1));
     Some(Counting { rounds: Some(rounds), processes, min_runs, max_runs, ..*counting })
 }
 

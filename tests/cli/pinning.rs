@@ -84,6 +84,22 @@ fn a_first_launch_that_fills_a_cache_on_one_thread_does_not_decide() {
 }
 
 #[test]
+fn an_open_count_confirms_the_pin_whatever_the_times() {
+    let desk = with_pool();
+    let (seen, _) = cpus_seen(&desk, "-M 12 './pool threads 1'");
+    assert_eq!(seen[2..], [all_cpus(); 13][..seen.len() - 2]);
+}
+
+#[test]
+fn a_resume_that_refutes_the_pin_sets_the_earlier_launches_aside() {
+    let desk = with_pool();
+    cpus_seen(&desk, "-k 2 --out out './pool always 4'");
+    desk.run("resume out -k 4").exits(0);
+    let measured = desk.measured("out");
+    assert!(measured.iter().all(|launch| launch["spawned"] == "threads") && measured.len() == 4);
+}
+
+#[test]
 fn one_command_gets_one_choice() {
     let desk = with_pool();
     for (command, state) in [("./pool always 0", "off"), ("./pool always 99", "applied")] {

@@ -43,6 +43,8 @@ fn a_chatty_program_s_failure_still_shows_its_errors() {
             .exits(1)
             .says("the cause");
     }
+    let hangs = "seq 300000 >&2; [ $HYPERFINE_ITERATION != 1 ] || { echo the cause >&2; exec sleep 600; }";
+    Desk::new().script("hangs", hangs).run("-k 5 --timeout 2s ./hangs").exits(1).says("the cause");
     let once = "seq 300000 >&2; [ $HYPERFINE_ITERATION != 1 ] || [ -e failed ] || { : >failed; exit 1; }";
     Desk::new().script("once", once).run("-k 5 ./once").exits(1).says("--show-output");
 }
@@ -61,6 +63,19 @@ fn a_daemon_that_the_warm_up_detached_lives_until_the_campaign_ends() {
     desk.run("-w 2 -k 3 --timeout 60s ./client").exits(0).says("daemon");
     assert_eq!((desk.read("daemons").lines().count(), desk.read("ended").trim()), (1, "politely"));
     assert!(!is_alive(&desk.read("daemons")) && !is_alive(&desk.read("stray")));
+}
+
+#[test]
+fn in_grouped_order_a_daemon_serves_only_its_own_condition() {
+    let desk = Desk::new();
+    desk.script("daemon", "echo $1 >version; echo $$ >pid; exec sleep 600");
+    desk.script(
+        "client",
+        "[ -s pid ] && kill -0 $(cat pid) || { rm -f pid; setsid ./daemon $1 & until [ -s pid ]; do sleep 0.01; done; }
+         cat version >>log",
+    );
+    desk.run("--order grouped -k 2 -L v old,new './client {v}'").exits(0);
+    assert_eq!(desk.read("log").lines().join(" "), "old old old new new new");
 }
 
 #[test]

@@ -7,6 +7,9 @@ use itertools::Itertools;
 
 /// Past this, more launches narrow an interval by less than anyone can use.
 const MOST_BY_DEFAULT: u32 = 10_000;
+/// The time budgets for each condition. A gate usually ends long before its own.
+const DEFAULT_SECONDS: f64 = 1.5;
+const GATE_SECONDS: f64 = 15.0;
 
 pub fn order_and_count(settings: &Settings, conditions: &[Condition]) -> Result<(Order, Count), Error> {
     let is_gated = !settings.judging.fail_above.is_empty();
@@ -95,8 +98,11 @@ fn count(counting: &Counting, order: Order, exact_counts: bool, is_gated: bool) 
         return Err(Error(format!("--min-runs {least} is more than --max-runs {most}")));
     }
     let fixed = budget.is_some() || shard.is_some() || exact_counts;
-    let seconds =
-        time_budget.or(precision.map(|_| 30.0)).or((!fixed).then_some(if is_gated { 15.0 } else { 3.0 }));
+    let seconds = time_budget.or(precision.map(|_| 30.0)).or((!fixed).then_some(if is_gated {
+        GATE_SECONDS
+    } else {
+        DEFAULT_SECONDS
+    }));
     let until_answered = seconds.is_some() && (time_budget.is_none() || is_gated || precision.is_some());
     Ok(Count {
         least,

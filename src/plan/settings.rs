@@ -52,7 +52,7 @@ pub struct Counting {
     /// The most launches when the time budget sets the count
     #[arg(short = 'M', long, value_name = "N", value_parser = launches())]
     pub max_runs: Option<u32>,
-    /// Measuring time per condition, which a gate or --precision may leave unspent [default: at most 3s,
+    /// Measuring time per condition, which a gate or --precision may leave unspent [default: at most 1.5s,
     /// or 15s with a gate, or 30s with --precision]
     #[arg(long, value_name = "DURATION", value_parser = values::positive_seconds)]
     pub time_budget: Option<f64>,

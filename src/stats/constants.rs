@@ -78,7 +78,7 @@ pub const SHARE_OF_CHANGE: f64 = 0.05;
 /// [`FLOOR_SECONDS`] on each condition. A few blocks can be narrow by luck, and miss rare stalls.
 pub const FLOOR_BLOCKS: u32 = 80;
 
-pub const FLOOR_SECONDS: f64 = 0.5;
+pub const FLOOR_SECONDS: f64 = 0.4;
 
 /// A suspicion of rare, large costs may stretch a default budget by this factor, since it takes
 /// several of them to prove anything.

@@ -43,7 +43,8 @@ fn search_path(condition: &Condition, directory: &Path, name: &OsStr) -> Option<
     which::which_in(name, variable(condition, "PATH").or(Some("/usr/bin:/bin".into())), directory).ok()
 }
 
-fn variable(condition: &Condition, name: &str) -> Option<OsString> {
+/// The value that a condition's command will find in a variable.
+pub fn variable(condition: &Condition, name: &str) -> Option<OsString> {
     condition.env.get(name).map(OsString::from).or_else(|| std::env::var_os(name))
 }
 

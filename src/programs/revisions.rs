@@ -80,6 +80,9 @@ impl Checkouts {
                 counterparts.extend(shared_target.map(|target| (target, directory.join(OWN_TARGET))));
                 writes.note_build(plan, revision, began, &counterparts)?;
             }
+            if revision != WORKING_TREE {
+                sharing::refuse_users_modules(plan, revision, &top, &checkout)?;
+            }
             // A build that does without it would make another program than the other sides'.
             if let Some(path) = missing_submodule(&top, &checkout)? {
                 let path = path.display();

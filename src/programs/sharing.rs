@@ -16,6 +16,27 @@ use std::time::SystemTime;
 /// A longer script is a program in its own right, and not a wrapper around another.
 const LONGEST_WRAPPER: u64 = 1 << 16;
 
+/// The variables that list where an interpreter looks for modules.
+const MODULE_PATHS: [&str; 6] = ["PYTHONPATH", "NODE_PATH", "PERL5LIB", "PERLLIB", "RUBYLIB", "CLASSPATH"];
+
+/// Prints where Python would find each module that a checkout holds, and imports none. Its arguments
+/// are the checkout and the command's first argument, which decides the folder that is searched first.
+const FIND_MODULES: &str = "
+import sys
+sys.path = [folder for folder in sys.path if folder]
+import importlib.util, os
+_, checkout, first = sys.argv
+if first == '-m' or first.endswith('.py') and not os.path.isabs(first):
+    sys.path.insert(0, os.path.abspath(os.path.dirname(first)))
+names = {name.split('.')[0] for _, folders, files in os.walk(checkout) for name in folders + files}
+for name in sorted(names):
+    try:
+        spec = importlib.util.find_spec(name)
+        print(next(iter(spec.submodule_search_locations or [spec.origin])))
+    except Exception:
+        pass
+";
+
 /// A path outside the checkouts that a command uses.
 #[derive(Default)]
 struct Outside {
@@ -108,6 +129,51 @@ impl<'a> Writes<'a> {
     }
 }
 
+/// Refuses a revision whose commands would load modules from `top`, the user's own working tree, in
+/// place of those in its `checkout`.
+pub fn refuse_users_modules(plan: &Plan, revision: &str, top: &Path, checkout: &Path) -> Result<(), Error> {
+    let conditions = plan.conditions.iter().filter(|it| it.parameter(REVISION) == Some(revision));
+    let mut asked = BTreeSet::new();
+    for condition in conditions {
+        let mut found = Vec::new();
+        for name in MODULE_PATHS {
+            let list = named::variable(condition, name).unwrap_or_default();
+            // A class path may end in a wildcard.
+            found.extend(
+                list.to_string_lossy().split(':').map(|it| (name, PathBuf::from(it.trim_end_matches('*')))),
+            );
+        }
+        let first = condition.argv.get(1).map_or(Path::new(""), |word| word.as_path());
+        for python in used_paths(plan, condition).into_iter().filter(|it| is_python(it)) {
+            if asked.insert((python.clone(), first, &condition.env)) {
+                let arguments = ["-Bc".as_ref(), FIND_MODULES.as_ref(), checkout, first];
+                let listing = ask(plan, condition, &python, &arguments);
+                let folders = listing.lines().map(Path::new).filter(|it| it.is_absolute());
+                let is_listed = |path: &&Path| own_copy(path, top, checkout).is_some();
+                found.extend(
+                    folders.filter(is_listed).flat_map(Path::parent).map(|it| ("PYTHONPATH", it.into())),
+                );
+            }
+        }
+        for (name, path) in found.iter().filter(|(_, path)| path.is_absolute()) {
+            let Some(own) = own_copy(path, top, checkout) else { continue };
+            return Err(Error::Refused(format!(
+                "every revision would load modules from {}, in your working tree, so one version would be \
+                 compared with itself. Give that as a relative path, as in --env {name}={}: the command \
+                 runs in each revision's own checkout",
+                path.display(),
+                relative(&own, plan, revision).components().as_path().display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// What a checkout has in place of a path of the user's working tree.
+fn own_copy(path: &Path, top: &Path, checkout: &Path) -> Option<PathBuf> {
+    Some(checkout.join(path.canonicalize().ok()?.strip_prefix(top).ok()?)).filter(|own| own.exists())
+}
+
 /// A path in a revision's checkout, as its command would write it.
 fn relative(path: &Path, plan: &Plan, revision: &str) -> PathBuf {
     let condition = plan.conditions.iter().find(|it| it.parameter(REVISION) == Some(revision));
@@ -142,23 +208,30 @@ fn used_paths(plan: &Plan, condition: &Condition) -> Vec<PathBuf> {
 /// A program's shared libraries and, for Python, the folders into which pip installs.
 fn loaded_paths(plan: &Plan, condition: &Condition, program: &Path) -> Vec<PathBuf> {
     let directory = named::directory(plan, condition);
-    let ask = |tool: &Path, arguments: &[&Path]| {
-        let mut command = identity::without_root(tool);
-        command.args(arguments).current_dir(directory).envs(condition.env.iter());
-        command.output().map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
-    };
+    let ask = |tool: &Path, arguments: &[&Path]| ask(plan, condition, tool, arguments);
     let mut paths = Vec::new();
     if named::starts_with(program, b"\x7fELF") {
         let listing = ask("ldd".as_ref(), &[program]);
         let library = |line: &str| Some(directory.join(line.split_once(" => ")?.1.rsplit_once(" (0x")?.0));
         paths.extend(listing.lines().filter_map(library));
     }
-    let name = program.file_name().unwrap_or_default().to_string_lossy();
-    if ["python", "pypy"].contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')) {
+    if is_python(program) {
         let listing = ask(program, &["-Bc".as_ref(), "import sys; print('\\n'.join(sys.path))".as_ref()]);
         paths.extend(listing.lines().filter(|line| line.ends_with("-packages")).map(PathBuf::from));
     }
     paths
+}
+
+fn is_python(program: &Path) -> bool {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    ["python", "pypy"].contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+}
+
+/// What a tool prints where a condition's command would run.
+fn ask(plan: &Plan, condition: &Condition, tool: &Path, arguments: &[&Path]) -> String {
+    let mut command = identity::without_root(tool);
+    command.args(arguments).current_dir(named::directory(plan, condition)).envs(condition.env.iter());
+    command.output().map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
 }
 
 /// Makes executables and libraries with identical bytes one file. Two copies lie in different pages

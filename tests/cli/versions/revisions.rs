@@ -211,3 +211,32 @@ fn identical_executables_become_one_file() {
     in_repo(&desk, SLOW_DOWN).exits(0);
     assert_eq!(files(), 2);
 }
+
+#[test]
+fn modules_of_the_working_tree_are_refused() {
+    let desk = Desk::new();
+    desk.write("repo/src/pkg/__init__.py", "COST = 1");
+    let report = "import os, pkg; os.write(int(os.environ['BENCHDRIVE_FD']), b'%d\\n' % pkg.COST)";
+    desk.write("repo/bench/b.py", report);
+    in_repo(&desk, "commit; echo 'COST = 20' >src/pkg/__init__.py; python3 -m venv --without-pip ../venv")
+        .exits(0);
+    for name in ["PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH"] {
+        for line in [format!("{name}=/none:$PWD/src {GATE}"), format!("{GATE} --env {name}=$PWD/src")] {
+            in_repo(&desk, &format!("{line} true")).exits(2).says(&format!("--env {name}=./src:"));
+        }
+    }
+    let finder = "import sys, importlib.machinery as m; sys.meta_path.append(type('F', (), {'find_spec': \
+                  lambda name, *_, find=m.PathFinder.find_spec: find(name, ['$PWD/src'])}))";
+    for install in ["$PWD/src", finder] {
+        in_repo(
+            &desk,
+            &format!(
+                "cd ../venv/lib/*/site-packages; to=$PWD; cd $DESK/repo; echo \"{install}\" >$to/pkg.pth"
+            ),
+        )
+        .exits(0);
+        let gate = format!("{GATE} \"$DESK/venv/bin/python bench/b.py\"");
+        in_repo(&desk, &gate).exits(2).says("--env PYTHONPATH=./src:");
+        assert_ratio(&desk, &format!("{gate} --env PYTHONPATH=./src"), 20.0);
+    }
+}

@@ -67,9 +67,10 @@ pub fn launch_paths(plan: &Plan, condition: &Condition) -> Vec<PathBuf> {
     paths.filter(|path| has_versions(path)).collect()
 }
 
-/// The paths at which the hooks before its launches may.
+/// The paths at which the hooks before and between its launches may.
 pub fn hook_paths(plan: &Plan, condition: &Condition) -> Vec<PathBuf> {
-    let scripts = [&condition.hooks.setup, &condition.hooks.prepare].into_iter().flatten();
+    let scripts =
+        [&condition.hooks.setup, &condition.hooks.prepare, &condition.hooks.conclude].into_iter().flatten();
     let paths = scripts.flat_map(|script| named::script_paths(plan, condition, script));
     paths.filter(|path| has_versions(path)).collect()
 }

@@ -310,11 +310,11 @@ impl Watch {
         let is_built =
             |path: &&PathBuf| self.files[*path].writer == Some(Writer::Hook) && named::is_program(path);
         let built = paths.iter().filter(is_built).cloned().collect_vec();
-        // Where hooks build the program, the files that they name are its sources.
-        if !built.is_empty() {
-            paths
-                .extend(hook_paths(plan, condition).into_iter().filter(|path| self.files.contains_key(path)));
-        }
+        // What hooks only read is a source of the program or of its data.
+        let is_source = |file: &File| file.writer.is_none() || !built.is_empty();
+        paths.extend(
+            hook_paths(plan, condition).into_iter().filter(|it| self.files.get(it).is_some_and(is_source)),
+        );
         let has_rounds = matches!(plan.order, Order::Grouped { rounds: 2.. });
         let mut files = Vec::new();
         for (stamp, path) in paths.into_iter().unique().filter_map(|path| Some((Stamp::of(&path)?, path))) {

@@ -161,3 +161,16 @@ fn interleaved_setups_that_build_one_file_differently_are_refused() {
     run("cp p built; echo : {v} >>built").exits(2).says("overwrote ./built");
     run("cp p built; : {v}").exits(0);
 }
+
+#[test]
+fn a_file_that_a_hook_only_reads_is_watched() {
+    for hook in ["--prepare", "--setup", "--conclude"] {
+        let desk = with_program();
+        let line = format!("{hook} 'cp original data' ./p");
+        desk.write("original", "1\n").bare(&format!("-k 2 {line} --out out")).exits(0);
+        desk.bare("resume out -k 3").exits(0);
+        desk.write("original", "5\n").bare("resume out -k 4").exits(2).says("./original has changed");
+        desk.write("swap-3", "echo 7 >original");
+        desk.bare(&format!("-k 6 {line}")).exits(2).says("./original changed while");
+    }
+}

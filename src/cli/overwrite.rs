@@ -11,6 +11,12 @@ use std::path::{Path, PathBuf};
 /// The endings of results. Some file systems call every file executable, but these are no programs.
 const RESULT_EXTENSIONS: [&str; 10] =
     ["adoc", "csv", "html", "json", "jsonl", "md", "org", "svg", "toml", "txt"];
+/// The endings of sources that must be compiled, or that are seldom run by themselves.
+#[rustfmt::skip]
+const SOURCE_EXTENSIONS: [&str; 25] = [
+    "R", "bash", "c", "cc", "cpp", "cs", "cu", "cxx", "f90", "go", "h", "hpp", "hs", "java", "kt", "lean", "ml",
+    "r", "rs", "s", "scala", "sql", "swift", "ts", "zig",
+];
 /// Linux itself follows no more symbolic links than this.
 const MOST_LINKS: usize = 40;
 
@@ -42,8 +48,12 @@ impl Targets {
     /// where new evidence will go.
     pub fn add(&mut self, flag: &str, path: &Path, folder: Option<&Path>) -> Result<(), Error> {
         let named = format!("--{flag} {}", path.display());
-        let executable = path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0 && file.len() > 0);
-        if executable && !is_result(path) {
+        let is_source = programs::is_program(path) && !is_result(path)
+            || programs::starts_with(path, b"#!")
+            || path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|it| extension == *it));
+        // A code generator's output is a source, which its next run or a resume must be free to replace.
+        let is_code = |mode: u32| is_source && (flag != "output" || mode & 0o111 != 0);
+        if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0 && is_code(file.mode())) {
             return Err(Error::Usage(format!(
                 "{named} would overwrite a program. --{flag} takes the name of a file to write, before the commands"
             )));

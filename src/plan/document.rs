@@ -100,6 +100,12 @@ impl<'a> Document<'a> {
             return self.scalar(entry);
         }
         let pairs = self.pairs(&self.table(entry)?)?;
+        if let Some((name, _)) = pairs.iter().find(|(_, value)| super::syntax::expects_shell(value)) {
+            return Err(self.error(entry, format!(
+                "no shell reads env, so the value of {name} would not be expanded. Write it out, or use a \
+                 relative path. To pass it as it is, write env = \"{name}='...'\""
+            )));
+        }
         Ok(shell_words::join(pairs.iter().map(|(name, value)| format!("{name}={value}"))))
     }
 

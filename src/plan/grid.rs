@@ -76,6 +76,13 @@ impl Parameter {
         let mut values = Vec::new();
         for item in items {
             match item.split_once("..").map(|(low, high)| [low, high].map(power)) {
+                Some(_) if item.split("..").all(is_number) => {
+                    return Err(Error(format!(
+                        "{item} would be passed as that text. List the values, or scan them with -P {name} MIN \
+                         MAX; only powers make a range, as in 2^8..2^12. If you mean the text, write the dots \
+                         in the command"
+                    )));
+                }
                 None | Some([None, None]) => values.push(item.into()),
                 Some([Some((base, low)), Some((other, high))])
                     if base == other && base > 1 && low <= high =>
@@ -122,6 +129,11 @@ impl Parameter {
         let values = values.take_while(|value| *value <= last).take(MOST_CONDITIONS + 1);
         Ok(Self::new(name, values.map(|value| value.to_string())))
     }
+}
+
+/// Whether a text could be one end of a range of plain numbers, as in `1..=4` or `1k..4k`.
+fn is_number(text: &str) -> bool {
+    text.trim_matches([' ', '=', 'k', 'K', 'M', 'G']).parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 fn power(text: &str) -> Option<(u128, u32)> {

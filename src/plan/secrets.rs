@@ -3,7 +3,7 @@
 //! A credential is known by the name that it is given to, by its place in a URL or a header, or by
 //! the form that its issuer gives it. Taking a setting for one loses nothing but its display.
 
-use crate::record::{Credentials, Facts, HIDDEN, Plan};
+use crate::record::{Credentials, Facts, HIDDEN, Plan, numeric};
 use itertools::Itertools;
 
 /// A name that ends in one of these names a credential, wherever it stands.
@@ -151,7 +151,9 @@ fn is_credential(name: &str, value: &str) -> bool {
     let is_number = value.parse::<f64>().is_ok();
     let is_switch =
         ["", "true", "false", "yes", "no", "on", "off", "none"].contains(&value.to_lowercase().as_str());
-    if is_switch || is_number && value.len() < 4 || name == "PWD" || value.starts_with("./") {
+    let is_limit = words.iter().any(|word| ["max", "min", "num", "per"].contains(&word.as_str()));
+    let is_count = numeric(value).is_some() && (value.len() < 6 || is_limit);
+    if is_switch || is_count || value.len() < 4 || name == "PWD" || value.starts_with("./") {
         return false;
     }
     let is_path = value.starts_with('/') && !looks_generated(value);

@@ -74,11 +74,6 @@ fn words(line: &str) -> Vec<Word<'_>> {
 /// Why a line would not do without a shell what it does in one, and how to mend it.
 pub fn needs_shell(line: &str) -> Option<String> {
     words(line).iter().enumerate().find_map(|(at, Word { typed, bare, starts_a_line })| {
-        let expands = |after: &str| {
-            after.starts_with(|it: char| it.is_ascii_alphanumeric() || "_{(?!#*@-".contains(it))
-        };
-        let has_variable =
-            bare.split('$').skip(1).any(expands) || bare.contains("$$") || bare.contains("$\0");
         let lists =
             |inner: &str| inner.split_once('}').is_some_and(|(it, _)| it.contains(',') || it.contains(".."));
         // An ampersand within a word is nearly always a part of a URL.
@@ -99,12 +94,7 @@ pub fn needs_shell(line: &str) -> Option<String> {
             _ if has_operator => {
                 ("would be an argument", "Add -S to use a shell; --input, --output and --env need none")
             }
-            _ if has_variable
-                || bare.contains('`')
-                || bare == "~"
-                || bare.starts_with("~/")
-                || bare.starts_with('~') && bare.contains('/') =>
-            {
+            _ if is_substituted(bare) => {
                 ("would not be expanded", "Add -S to use a shell, or write out its value")
             }
             _ if bare.split('{').skip(1).any(lists) => {
@@ -113,6 +103,30 @@ pub fn needs_shell(line: &str) -> Option<String> {
             _ => return None,
         };
         Some(advice(typed, problem, fix))
+    })
+}
+
+/// Whether a shell would put a variable, a command's output or a home folder into a word.
+fn is_substituted(bare: &str) -> bool {
+    let expands =
+        |after: &str| after.starts_with(|it: char| it.is_ascii_alphanumeric() || "_{(?!#*@-\0".contains(it));
+    bare.split('$').skip(1).any(expands)
+        || bare.contains("$$")
+        || bare.contains('`')
+        || bare == "~"
+        || bare.starts_with('~') && bare.contains('/')
+}
+
+/// Whether a value of a suite's `env` table, which has no quotes to tell by, was plainly written for a
+/// shell. The dynamic loader expands three names itself.
+pub fn expects_shell(value: &str) -> bool {
+    let is_shells = |name: &str| {
+        is_variable(name) && name == name.to_uppercase() && !["ORIGIN", "LIB", "PLATFORM"].contains(&name)
+    };
+    value.split([':', ' ', '=']).any(|path| {
+        let name = path.strip_prefix('$').and_then(|rest| rest.split('/').next());
+        ["~/", "$(", "`"].iter().any(|start| path.starts_with(start))
+            || name.is_some_and(|name| is_shells(name.trim_matches(['{', '}'])))
     })
 }
 
@@ -138,6 +152,15 @@ fn is_variable(name: &str) -> bool {
 /// Variables in the form that `--env` takes. The error never repeats a value, which may be a credential.
 pub fn assignments(text: &str) -> Result<BTreeMap<String, String>, String> {
     let refuse = |problem| format!("--env takes assignments such as 'A=1 B=\"x y\"', but {problem}");
+    // A shell expands within double quotes too, and a tilde after each colon.
+    if words(&text.replace('"', "")).iter().any(|word| word.bare.split(['=', ':']).any(is_substituted)) {
+        return Err(
+            "no shell reads --env, so $NAME, ~ and backticks in it would not be expanded. Write out the \
+                    value, or let your own shell expand it, as in --env \"A=$PWD/lib\". Single quotes around \
+                    a value pass it as it is: --env \"A='\\$ORIGIN'\""
+                .into(),
+        );
+    }
     let assignment = |(word, at): (&String, usize)| {
         let pair = word.split_once('=').filter(|(name, _)| is_variable(name));
         pair.map(|(name, value)| (name.into(), value.into()))

@@ -13,7 +13,7 @@ mod versions;
 mod watch;
 
 pub use inputs::{Inputs, check_files};
-pub use named::{command_paths, directory, find_executable, script_paths};
+pub use named::{command_paths, directory, find_executable, is_program, script_paths, starts_with};
 pub use revisions::{Build, Checkouts};
 pub use versions::{changed_files, find_executables, hash_large_files};
 pub use watch::Watch;

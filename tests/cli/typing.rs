@@ -308,3 +308,56 @@ fn a_resume_asks_for_its_credentials_again() {
     desk.bare("verify out").exits(0);
     assert_hidden(&desk, ran);
 }
+
+#[test]
+fn a_variable_that_only_a_shell_would_expand_is_refused_unless_it_is_quoted() {
+    let desk = Desk::new();
+    desk.script("see", "echo \"$A\" >seen");
+    let flag =
+        |value: &str| desk.run(&format!("-k 1 -S --env {} ./see", shell_words::quote(&format!("A={value}"))));
+    let suite =
+        |env: String| desk.write("s.toml", format!("commands = './see'\n{env}")).run("suite s.toml -k 1");
+    for value in ["$PWD/slow.so", "${HOME}/x", "~/x", "/lib:~/x", "`pwd`/x", "$(pwd)", "bin:$PATH"] {
+        flag(value).exits(2).says("would not be expanded");
+        suite(format!("env.A = '{value}'")).exits(2).says("value of A would not be expanded");
+        suite(format!("env = \"A='{value}'\"")).exits(0);
+        flag(&format!("'{value}'")).exits(0);
+        assert_eq!(desk.read("seen").trim(), value);
+    }
+    flag("\"$PWD/a b\"").exits(2).says("would not be expanded");
+    flag("HEAD~2,end$").exits(0);
+    for value in ["$ORIGIN/../lib", "pa$$w0rd", "$2b$12$x/y"] {
+        suite(format!("env.A = '{value}'")).exits(0);
+        assert_eq!(desk.read("seen").trim(), value);
+    }
+}
+
+#[test]
+fn a_programs_source_is_not_overwritten() {
+    let desk = saying();
+    for (name, text) in [("old.py", "pass"), ("x.c", "int x;"), ("tool", "#!/bin/sh")] {
+        desk.write(name, text).run(&format!("--json {name} ./say")).exits(2).says("overwrite a program");
+        assert_eq!(desk.read(name), text);
+    }
+    desk.write("results", "{}").run("-k 1 --json results ./say").exits(0);
+    desk.run("-k 1 --output ./x.c ./say").exits(0);
+}
+
+#[test]
+fn a_range_of_plain_numbers_is_not_handed_over_as_text() {
+    let desk = saying();
+    for range in ["1024..4096", "1..4", "0,1..=4", "0.1..0.5", "1..9..2", "1k..4k"] {
+        desk.run(&format!("-L n {range} './say {{n}}'")).exits(2).says("-P n ");
+    }
+    desk.run("--order grouped -k 1 -L n HEAD~2..HEAD,..,../1 './say {n}'").exits(0);
+    assert_eq!(desk.read("log"), "HEAD~2..HEAD\n..\n../1\n");
+}
+
+#[test]
+fn counts_and_very_short_values_are_not_credentials() {
+    let desk = saying();
+    for line in ["-L max_token 100,4000,128000 './say {max_token}'", "--env KEY=a --env KEY=b ./say ./say"] {
+        assert!(!desk.run(&format!("-k 1 {line}")).exits(0).mentions("hidden"), "{line}");
+    }
+    assert!(!desk.run("-k 1 './say --password=739184'").exits(0).mentions("739184"));
+}

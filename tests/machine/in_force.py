@@ -293,6 +293,7 @@ class MixedCores(Case):
         write("slow", 1_500_000)
         for cpu in (8, 9):
             self.shell(f"mount --bind slow {CPU}/cpufreq/policy{cpu}/cpuinfo_max_freq")
+            self.addCleanup(self.shell, f"umount {CPU}/cpufreq/policy{cpu}/cpuinfo_max_freq")
         driver, command = self.hold("benchdrive --preset usable -L workers 4 --placement close")
         self.assertEqual(sorted(cpu // 2 for cpu in command.cpus), [0, 1, 2, 3])
         self.assertEqual(os.sched_getaffinity(0), {8, 9})

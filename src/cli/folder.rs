@@ -5,12 +5,15 @@ use crate::evidence::{self, Error, Store};
 use crate::record::Evidence;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use tempfile::TempDir;
 
 /// A campaign that took longer is too dear to throw away.
 const WORTH_KEEPING: Duration = Duration::from_secs(60);
 
 pub struct Folder {
     on_disk: Option<(PathBuf, Store)>,
+    /// The empty folder that is held ready for the evidence, and removed unless that is kept.
+    spare: Option<TempDir>,
     pub is_named: bool,
     /// When the evidence is due to go to a temporary folder.
     keep_from: Option<Instant>,
@@ -24,11 +27,13 @@ pub fn name_the_machine(evidence: &mut Evidence) {
 
 impl Folder {
     pub fn named(path: PathBuf, store: Store) -> Self {
-        Self { on_disk: Some((path, store)), is_named: true, keep_from: None }
+        Self { on_disk: Some((path, store)), spare: None, is_named: true, keep_from: None }
     }
 
-    pub fn unnamed() -> Self {
-        Self { on_disk: None, is_named: false, keep_from: Some(Instant::now() + WORTH_KEEPING) }
+    /// The temporary folder is made now, so that a long run does not find out at its end that it cannot be.
+    pub fn unnamed() -> std::io::Result<Self> {
+        let (spare, keep_from) = (Some(evidence::private_folder()?), Some(Instant::now() + WORTH_KEEPING));
+        Ok(Self { on_disk: None, spare, is_named: false, keep_from })
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -42,11 +47,8 @@ impl Folder {
 
     /// Puts the evidence into a temporary folder, unless it is on disk already.
     pub fn keep(&mut self, evidence: &mut Evidence) -> Result<(), Error> {
-        if self.on_disk.is_none() {
+        if let Some(folder) = self.spare.take() {
             name_the_machine(evidence);
-            let cannot_create =
-                |source| Error::Io { action: "create a folder in", path: std::env::temp_dir(), source };
-            let folder = evidence::private_folder().map_err(cannot_create)?;
             let store = Store::create(folder.path(), evidence)?;
             self.on_disk = Some((folder.keep(), store));
         }

@@ -127,7 +127,7 @@ fn run(
     }
     let mut folder = match shared.out {
         Some(path) => Folder::named(path.clone(), Store::create(&path, &evidence)?),
-        None => Folder::unnamed(),
+        None => Folder::unnamed().map_err(cannot("create a temporary folder"))?,
     };
     let outcome = measure::measure(&mut evidence, &mut folder, guardian, &outputs);
     drop((checkouts, caught));

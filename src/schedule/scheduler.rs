@@ -6,6 +6,7 @@ use super::units::{families, units};
 use crate::record::{
     Config, Draw, Ending, Evidence, Launch, Order, Phase, Plan, PlannedLaunch, Step, balanced_order,
 };
+use itertools::Either;
 use std::collections::BTreeMap;
 
 /// A frozen plan, and running totals of the launches so far, which spare [`Self::next`] a pass over
@@ -250,20 +251,21 @@ impl Scheduler {
         };
         let current = self.turn.and_then(|(round, condition)| step(round, condition));
         current.or_else(|| {
-            let open_rounds = self.own_blocks(rounds).filter(|&round| Some(round) >= self.front);
-            open_rounds.into_iter().find_map(|round| {
-                self.order_of_round(rounds, round).into_iter().find_map(|it| step(round, it))
-            })
+            let mut open_rounds = self.own_blocks(rounds).filter(|&round| Some(round) >= self.front);
+            open_rounds.find_map(|round| self.order_of_round(rounds, round).find_map(|it| step(round, it)))
         })
     }
 
-    fn order_of_round(&self, rounds: u32, round: u32) -> Vec<usize> {
-        let leaders: Vec<_> = (0..self.tallies.len()).filter(|&it| self.has_own_launches(it)).collect();
+    fn order_of_round(&self, rounds: u32, round: u32) -> impl Iterator<Item = usize> {
+        let (all, is_launched) = (self.tallies.len(), |condition: &usize| self.has_own_launches(*condition));
         if rounds == 1 {
-            return leaders;
+            // Those before the latest are done, so a large grid is not searched from its start each time.
+            let latest = self.turn.map_or(0, |(_, condition)| condition);
+            return Either::Left((latest..all).chain(0..latest).filter(is_launched));
         }
-        let order = balanced_order(self.plan.seed, Draw::Units, leaders.len(), round / self.stride().1);
-        order.into_iter().map(|at| leaders[at]).collect()
+        let launched: Vec<_> = (0..all).filter(is_launched).collect();
+        let order = balanced_order(self.plan.seed, Draw::Units, launched.len(), round / self.stride().1);
+        Either::Right(order.into_iter().map(move |at| launched[at]))
     }
 
     fn is_due_in_round(&self, condition: usize, round: u32, launches: &[Launch]) -> bool {

@@ -27,8 +27,9 @@ class Always(Case):
     """On each cgroup version, and with isolcpus."""
 
     def assert_alone(self, command: state.Thread, reserved: set[int]) -> None:
-        others = [it for it in state.threads() if not it.is_kernel and it.id != command.id]
-        self.assertEqual([it for it in others if it.cpus & reserved and it.name != "exe"], [])
+        launcher = int(read(f"/proc/{command.id}/stat").rpartition(")")[2].split()[1])
+        others = [it for it in state.threads() if not it.is_kernel and it.id not in (command.id, launcher)]
+        self.assertEqual([it for it in others if it.cpus & reserved], [])
 
     def test_usable(self) -> None:
         driver, command = self.hold("benchdrive --preset usable")

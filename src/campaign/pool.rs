@@ -22,6 +22,8 @@ pub struct Pool {
     pub driver: Rc<DriverCpus>,
     pub controls: InForce,
     as_root: bool,
+    /// The pinned CPU is a guess, and other programs may be running on the rest.
+    pin_is_guess: bool,
 }
 
 impl Pool {
@@ -32,12 +34,14 @@ impl Pool {
             driver: Rc::new(DriverCpus::read()),
             controls: InForce::new(plan, guardian),
             as_root: plan.running.as_root,
+            pin_is_guess: false,
         }
     }
 
     /// Applies the controls for the schedule's CPUs, in place of any that are in force.
     pub fn apply(&mut self, schedule: &Schedule) -> Result<(), Error> {
         self.driver.restore();
+        self.pin_is_guess = schedule.pin_is_guess;
         if self.controls.has_changed_machine() {
             self.idle.clear();
         }
@@ -77,7 +81,11 @@ impl Pool {
 
     /// Moves the driver for work on `cpus`. It never enters a shield.
     pub fn make_way(&self, cpus: &[usize], is_short: bool) {
-        self.driver.make_way(cpus, is_short && !self.controls.has(Control::Shield));
+        let is_shielded = self.controls.has(Control::Shield);
+        // A driver that had to queue on a busy CPU would leave the measured one idle between launches,
+        // and Linux would move a neighbour there. Left free, it takes an idle CPU where there is one.
+        let stays_free = self.pin_is_guess && !is_shielded && !is_short;
+        self.driver.make_way(if stays_free { &[] } else { cpus }, is_short && !is_shielded);
     }
 
     fn pin(&self, lease: &mut Lease, cpus: &[usize]) -> Result<(), Error> {

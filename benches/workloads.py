@@ -90,7 +90,7 @@ SMALL = [
     Workload("small-sort", "./work", "sort 40"),
     Workload("small-threads", "./work", "threads 1000000", parallel=True),
     Workload("small-pages", "./work", "pages 200000"),
-    Workload("small-grep", "grep", "-c needle lines"),
+    Workload("small-grep", "grep", "-c eta lines"),
     Workload("small-pipeline", "sh", "-c 'head -n 3000 lines | cksum'", parallel=True),
     Workload("small-compute-kernel", "./kernel", "compute {}", kernel_amount=100_000),
     Workload("small-sort-kernel", "./kernel", "sort {}", kernel_amount=20),

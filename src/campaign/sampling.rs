@@ -7,6 +7,7 @@ use super::runner::{Finished, Runner};
 use crate::host;
 use crate::record::{Control, Draw, Phase, PlannedLaunch, balanced_order};
 use crate::sys::tree;
+use itertools::Itertools;
 use nix::unistd::Pid;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -110,7 +111,11 @@ impl Sampler {
                 return Ok(false);
             }
         }
-        for mut kernel in kernels {
+        // The pages that are freed last go to the next process that starts. With a fixed order of exits, each
+        // kernel would get its own pages back block after block, and their luck would look like a change.
+        let draw = Draw::Exits { block: kernels.first().map_or(0, |it| it.process.planned.block) };
+        let places = balanced_order(runner.plan.seed, draw, kernels.len(), 0);
+        for (_, mut kernel) in places.into_iter().zip(kernels).sorted_by_key(|&(place, _)| place) {
             kernel.tell(|kernel| {
                 kernel.pace.map_or(Ok(()), |pace| pacing::count_events(&mut kernel.process, pace))
             })?;

@@ -11,6 +11,7 @@ pub enum Draw {
     Members { unit: usize },
     Turns { block: u32 },
     Padding,
+    Exits { block: u32 },
 }
 
 fn generator(seed: u64, draw: Draw, step: u32) -> ChaCha8Rng {
@@ -19,6 +20,7 @@ fn generator(seed: u64, draw: Draw, step: u32) -> ChaCha8Rng {
         Draw::Members { unit } => (1, unit as u64),
         Draw::Turns { block } => (2, block.into()),
         Draw::Padding => (3, 0),
+        Draw::Exits { block } => (4, block.into()),
     };
     let words = [seed, kind, detail, step.into()].map(u64::to_le_bytes);
     ChaCha8Rng::from_seed(words.as_flattened().try_into().expect("32 bytes"))

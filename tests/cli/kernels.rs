@@ -16,7 +16,7 @@ if name == "busy": threading.Thread(target=spin, daemon=True).start()
 say('{"hello":1,"cases":["only"],"orders":true}')
 for order in open(int(os.environ["BENCHDRIVE_ORDERS_FD"])):
     verb, *rest = order.split()
-    if verb == "end": say('{"end":true}'); break
+    if verb == "end": open("exits", "a").write(name + " "); say('{"end":true}'); break
     if verb == "case": say('{"case":"only"}'); continue
     if rest[1:] == ["1"]: open("turns", "a").write(name + " ")
     count = int(rest[0])
@@ -130,6 +130,15 @@ fn kernels_take_turns_sample_by_sample_and_the_launch_stays_the_unit() {
     assert!((comparison["ratio"].as_f64().unwrap() - 1.02).abs() < 1e-4 && comparison["blocks"] == 6);
     desk.write("turns", "").run(&format!("--no-lockstep {pair}")).exits(0);
     assert_eq!(desk.read("turns"), "");
+}
+
+#[test]
+fn kernels_in_lockstep_end_in_an_order_of_their_own() {
+    let desk = with_actor();
+    desk.script("actor", "echo -n \"$1 \" >>starts; exec python3 actor.py $1 100 50");
+    desk.run("-k 12 --samples 1 --seed 1 './actor a' './actor b'").exits(0).says("lockstep");
+    let (starts, exits) = (desk.read("starts"), desk.read("exits"));
+    assert!(starts.len() == exits.len() && starts != exits, "{starts}\n{exits}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Handing descriptors to a child by number.
 
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -35,10 +36,12 @@ pub fn inherit(fd: RawFd) -> nix::Result<OwnedFd> {
 
 /// Moves a descriptor above the numbers that a shell can name.
 pub fn move_up(fd: OwnedFd) -> nix::Result<OwnedFd> {
-    // SAFETY: the duplicate is new, so this is its only owner.
-    unsafe {
-        Errno::result(libc::fcntl(fd.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 32))
-            .map(|moved| OwnedFd::from_raw_fd(moved))
+    match fcntl(&fd, FcntlArg::F_DUPFD_CLOEXEC(32)) {
+        // SAFETY: the duplicate is new, so this is its only owner.
+        Ok(moved) => Ok(unsafe { OwnedFd::from_raw_fd(moved) }),
+        // The limit on open files is below that number.
+        Err(Errno::EINVAL) => Err(Errno::EMFILE),
+        Err(errno) => Err(errno),
     }
 }
 

@@ -15,7 +15,7 @@ const POOL: &str = r#"
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-static void *rest(void *unused) { usleep(1000); return unused; }
+static void *rest(void *unused) { usleep(80000); return unused; }
 int main(int argc, char **argv) {
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
